@@ -38,7 +38,7 @@ class _Dissimilarity(TransformerMixin, ImageEstimator):
         batch_size: int | None = None,
         random_state: Any = 0,
         device: str = "auto",
-        precision: str = "float32",
+        precision: str | None = None,
         *,
         objective: Objective | None = None,
         learning_rate: float | None = None,
@@ -53,6 +53,7 @@ class _Dissimilarity(TransformerMixin, ImageEstimator):
         cnn_input: str = "raw",
         epochs: int = 20,
         augment_cnns: bool = False,
+        weights: str | Path | None = None,
     ) -> None:
         self.preset = preset
         self.networks = networks
@@ -76,6 +77,7 @@ class _Dissimilarity(TransformerMixin, ImageEstimator):
         self.cnn_input = cnn_input
         self.epochs = epochs
         self.augment_cnns = augment_cnns
+        self.weights = weights
 
     def fit(self, X: AnyImages, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Train every member.
@@ -92,7 +94,7 @@ class _Dissimilarity(TransformerMixin, ImageEstimator):
         device, seed = resolve_device(options.pop("device")), options.pop("random_state")
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
-        recipe, images = make_recipe(device=device, seed=seed, **options), as_images(X)
+        recipe, images = make_recipe(seed=seed, **options), as_images(X)
         labels = as_targets(y, len(images))
         apart = None if groups is None else as_targets(groups, len(images))
         self._adopt(Fit.prepare(images, labels, apart, recipe, device, self._space_only).run())
@@ -160,19 +162,20 @@ class DissimilarityClassifier(ScoringClassifier, _Dissimilarity):
 
     Parameters
     ----------
-    preset : "quick" or "paper"
+    preset : "quick", "best" or "paper"
     networks : a network or a list of them, optional
         A name (``NN1`` to ``NN8``, ``F_NN4``, ``F_NN6``, ``F_NN8``, ``NN5-table``, ``NN6-table``,
-        ``NN8-table``, ``ResNet50``, ``Capsule``, ``Small80``, ``Small104``, ``Small144``,
-        ``none``), a layer string, a timm model's name, or a torch module or its class.
+        ``NN8-table``, ``ResNet50``, ``Capsule``, ``MultiScale``, ``ConvNeXt-Atto``, ``Small80``,
+        ``Small104``, ``Small144``, ``none``), a layer string, a timm model's name, or a torch
+        module or its class.
     k : int or list of int, optional
         Prototypes for each class. Every value has a network of its own.
     input : "hasc", "raw" or "both", optional
     iterations, batch_size : int, optional
-        A batch is pairs under ``paper``, and images under ``quick``.
+        A batch is pairs under ``paper``, and images under the other presets.
     random_state : int, RandomState or None
     device : "auto", "cpu", "cuda", "cuda:N" or "mps"
-    precision : "float32", "float64", "tf32" or "bfloat16"
+    precision : "float32", "float64", "tf32", "bfloat16" or "auto", optional
     objective : nanni_port.training.Objective, optional
         How the twins learn, such as ``BalancedBatches(loss=my_loss)``.
     learning_rate, grad_decay, grad_decay_sq : float, optional
@@ -191,6 +194,8 @@ class DissimilarityClassifier(ScoringClassifier, _Dissimilarity):
         Of fine-tuning the CNNs.
     augment_cnns : bool
         Mirror and stretch the CNNs' training images, as the paper does for InfLar.
+    weights : str or Path, optional
+        A folder with the pretrained weights of ``best``, so that nothing is downloaded.
 
     Attributes
     ----------

@@ -199,7 +199,7 @@ def test_paper_has_probabilities_too_which_agree_with_its_labels():
     assert len(classifier.members_) == 1
 
 
-@pytest.mark.parametrize(("per_class", "trained_on"), [(6, [15, 18]), (16, [42])])
+@pytest.mark.parametrize(("per_class", "trained_on"), [(6, [15, 15, 15, 18]), (16, [42])])
 def test_a_network_gives_up_samples_only_if_its_classes_can_spare_them(per_class, trained_on):
     seen = []
 

@@ -8,7 +8,7 @@ from nanni_port.cli.console import note
 from nanni_port.cli.options import grouped
 from nanni_port.cli.reading import Data, Folding, Sound, announce
 from nanni_port.cli.running import Running
-from nanni_port.cli.settings import Settings
+from nanni_port.cli.settings import Settings, suggest_best
 
 
 @grouped
@@ -34,4 +34,5 @@ def evaluate(
     announce(dataset)
     plan = Plan.checked(recipe, recipe.members, dataset, folds or 5)
     note(f"Read as {plan.sample_format.describe()}.")
+    suggest_best(recipe, dataset)
     running.carry_out(plan, settings.device)

@@ -17,7 +17,8 @@ Paths = Annotated[
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The random seed.")]
 Device = Annotated[str, Option(metavar="D", help="auto, cpu, cuda, cuda:N or mps.")]
-Precision = Annotated[str, Option(metavar="P", help="float32, float64, tf32 or bfloat16.")]
+PRECISION_HELP = "float32, float64, tf32, bfloat16 or auto"
+Precision = Annotated[str, Option(metavar="P", help=f"{PRECISION_HELP}.")]
 Iterations = Annotated[
     int | None, Option(min=0, metavar="N", help="Training iterations [default: the preset's].")
 ]

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from nanni_port.model.recipe import Recipe
 
 _WORTH_TIMING = 100  # iterations; a shorter run would end about as soon as its estimate
+_SAMPLES_WORTH_TIMING = 3000  # summed over members, where the samples set the iterations
 _PICTURE_BYTES = 20 * 4 * 64 * 64 * 4  # the most, for each job and channel
 
 
@@ -93,11 +94,12 @@ def announce_time(recipe: "Recipe", members: Sequence["Member"], workload: "Work
     """Say how long ``members`` will take, one after another, if that is long."""
     from nanni_port.model.fitting import costs_of
 
-    if (recipe.networks and recipe.iterations >= _WORTH_TIMING) or (
-        recipe.cnns and recipe.epochs > 2
-    ):
-        costs = costs_of(members, workload)
-        note(_estimate(sum(costs[member].seconds for member in members), workload))
+    if recipe.iterations is None:
+        is_long = workload.train * len(members) >= _SAMPLES_WORTH_TIMING
+    else:
+        is_long = recipe.iterations >= _WORTH_TIMING
+    if (recipe.networks and is_long) or (recipe.cnns and recipe.epochs > 2):
+        note(_estimate(sum(cost.seconds for cost in costs_of(members, workload)), workload))
 
 
 def print_forecast(
@@ -108,16 +110,17 @@ def print_forecast(
 
     waiting = [member for _, member, is_done in jobs if not is_done]
     costs = costs_of(waiting, workload)
+    times = (duration(cost.seconds) for cost in costs)
     rows = (
-        [f"fold {fold}, {member}", "done" if is_done else duration(costs[member].seconds)]
+        [f"fold {fold}, {member}", "done" if is_done else next(times)]
         for fold, member, is_done in jobs
     )
     print_table(["job", "time"], rows)
-    seconds = sum(costs[member].seconds for member in waiting)
+    seconds = sum(cost.seconds for cost in costs)
     samples = workload.train + workload.test
     kept = len(jobs) * (14 * samples * workload.classes + workload.channels * _PICTURE_BYTES)
     # A new checkpoint is written beside the old one.
-    passing = 2 * max((cost.checkpoint_bytes for cost in costs.values()), default=0)
+    passing = 2 * max((cost.checkpoint_bytes for cost in costs), default=0)
     say(f"\n{title}.\n{len(waiting)} of {len(jobs)} jobs to run. {_estimate(seconds, workload)}")
     say(f"Disk: {kept / 1e6:,.0f} MB, and up to {passing / 1e6:,.0f} MB for each running job.")
 

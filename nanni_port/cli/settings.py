@@ -1,16 +1,21 @@
 """The options that choose a recipe."""
 
+from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from statistics import median_low
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from nanni_port.cli.console import warn
-from nanni_port.cli.options import BatchSize, Device, Iterations, Precision, Seed
+from nanni_port.cli.console import note, warn
+from nanni_port.cli.options import PRECISION_HELP, BatchSize, Device, Iterations, Seed
 
 if TYPE_CHECKING:
+    from nanni_port.io.dataset import Dataset
     from nanni_port.model.recipe import Recipe
+
+_FEW_PER_CLASS = 50
 
 Words = str | None
 Number = float | None
@@ -22,12 +27,12 @@ def _option(metavar: str, text: str, *names: str) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    preset: Annotated[Words, _option("NAME", "quick or paper.")] = None
+    preset: Annotated[Words, _option("NAME", "quick, best or paper.")] = None
     networks: Annotated[
         Words,
         _option(
             "A,B",
-            'NN1 to NN8, F_NN6, Small80, Capsule and more; layers such as "conv5x16 relu pool"; '
+            'NN1 to NN8, F_NN6, MultiScale, Capsule and more; layers such as "conv5x16 relu pool"; '
             "a timm model; FILE.py:NAME for a torch module; or none.",
         ),
     ] = None
@@ -52,7 +57,7 @@ class Settings:
     svm_gamma: Annotated[Number, _option("X", "LibSVM's gamma, on the scaled features.")] = None
     seed: Seed = 0
     device: Device = "auto"
-    precision: Precision = "float32"
+    precision: Annotated[Words, _option("P", f"{PRECISION_HELP} [default: the preset's].")] = None
     cnns: Annotated[
         Words, _option("A,B", "CNNs to fine-tune and fuse: eCNN, VGG16, timm's names.")
     ] = None
@@ -67,31 +72,48 @@ class Settings:
         Path | None,
         Option(metavar="FILE", exists=True, dir_okay=False, help="Places365 GoogLeNet's weights."),
     ] = None
+    weights: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            exists=True,
+            file_okay=False,
+            help="The best preset's pretrained weights.",
+        ),
+    ] = None
 
     def recipe(self, preset: str = "quick", remote: bool = False, **defaults: Any) -> "Recipe":
         """``preset`` and ``defaults`` hold wherever the user gave nothing.
 
         A ``remote`` run is on other machines, so this one's hardware plays no part in it.
         """
-        import torch
-
         from nanni_port.engine.devices import resolve_device, storage_dtype
         from nanni_port.model.recipe import make_recipe
         from nanni_port.networks.imports import import_named
 
         given = {name: value for name, value in asdict(self).items() if value is not None}
-        if remote:
-            device = torch.device("cuda" if self.device.startswith(("cuda", "gpu")) else "cpu")
-        else:
-            device = resolve_device(self.device)
-            storage_dtype(self.precision, device)
+        del given["device"]
+        if not remote:
+            storage_dtype(self.precision or "auto", resolve_device(self.device))
             warn_of_unusable_gpu(self.device)
-        given |= {"device": device}
         if self.networks:
             given["networks"] = imported_networks(self.networks)
         if self.objective:
             given["objective"] = import_named(self.objective)
         return make_recipe(given.pop("preset", preset), **defaults | given)
+
+
+def suggest_best(recipe: "Recipe", data: "Dataset") -> None:
+    """Say so if the data is of a kind on which ``best`` gains most over ``quick``."""
+    if recipe.preset != "quick" or "networks" in recipe.overrides:
+        return
+    if (typical := median_low(Counter(data.labels.tolist()).values())) < _FEW_PER_CLASS:
+        kind = f"With {typical} samples in a typical class"
+    elif data.groups is not None:
+        kind = "On groups that it has not seen"
+    else:
+        return
+    note(f"{kind}, --preset best is usually more accurate. It downloads 280 MB, once.")
 
 
 def warn_of_unusable_gpu(device: str) -> None:

@@ -9,7 +9,7 @@ from nanni_port.cli.console import note, say, warn
 from nanni_port.cli.options import grouped
 from nanni_port.cli.reading import Data, Folding, Sound, announce
 from nanni_port.cli.running import announce_time
-from nanni_port.cli.settings import Settings
+from nanni_port.cli.settings import Settings, suggest_best
 
 
 @grouped
@@ -41,6 +41,7 @@ def train(
     note(f"Read as {fit.sample_format.describe()}.")
     for line in copy_notes(samples, fit.copies.groups):
         note(line)
+    suggest_best(recipe, samples)
     with workspace(out, KIND, fit.key) as work:
         announce_time(recipe, fit.members, fit.workload)
         (work / fit.key).mkdir(exist_ok=True)

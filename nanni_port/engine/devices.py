@@ -14,7 +14,7 @@ from nanni_port.engine.lazy import LazyImages
 from nanni_port.engine.network import Network
 from nanni_port.errors import InputError, one_of
 
-PRECISIONS = ("float32", "float64", "tf32", "bfloat16")
+PRECISIONS = ("float32", "float64", "tf32", "bfloat16", "auto")
 _CPU_BUDGET = 2 << 30  # larger chunks are no faster on a CPU
 _generators = threading.RLock()  # torch has one for all threads
 _TORCH_BUILDS = "https://pytorch.org/get-started/locally/"
@@ -99,7 +99,7 @@ def channels_last(images: torch.Tensor) -> torch.Tensor:
 
 
 def storage_dtype(precision: str, device: torch.device) -> torch.dtype:
-    """The type that weights are kept in: ``tf32`` and ``bfloat16`` only change the products."""
+    """The type that weights are kept in. Only ``float64`` changes more than the products."""
     one_of("precision", precision, PRECISIONS)
     if precision == "float64" and device.type == "mps":
         raise InputError("Apple's GPU has no float64. Use device 'cpu' or precision 'float32'.")
@@ -108,6 +108,8 @@ def storage_dtype(precision: str, device: torch.device) -> torch.dtype:
 
 def place(network: Network, device: torch.device, precision: str) -> None:
     """Move ``network`` to where it will run, in the precision that it will run in."""
+    if precision == "auto" and not network.takes_bfloat16:
+        precision = "float32"
     network.to(device, storage_dtype(precision, device)).precision = precision
 
 
@@ -136,8 +138,17 @@ def arithmetic(precision: str) -> Iterator[None]:
 
 
 def autocast(precision: str, device: torch.device) -> torch.autocast:
-    """The context for a forward pass: bfloat16 products if asked for, otherwise no change."""
-    return torch.autocast(device.type, torch.bfloat16, enabled=precision == "bfloat16")
+    """The context for a forward pass: bfloat16 products if `uses_bfloat16`, otherwise no change."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=uses_bfloat16(precision, device))
+
+
+def uses_bfloat16(precision: str, device: torch.device) -> bool:
+    """``auto`` does only where the hardware has instructions for it: emulating them is slow."""
+    if precision != "auto":
+        return precision == "bfloat16"
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def memory_budget(device: torch.device) -> int:

@@ -24,6 +24,8 @@ class Network(nn.Module):
         About how many numbers training holds for each pixel. It sizes the chunks of a batch.
     crop : int or None
         The side of the crops that it learns from, if it takes images of any size.
+    sides : tuple of int
+        The sizes that it sees an image at, if it has several. Crops are taken at each in turn.
     dropout : float
         The share of input pixels that training sets to zero.
     keeps_statistics : bool
@@ -34,6 +36,13 @@ class Network(nn.Module):
         Whether such objectives update its weight matrices by Muon instead.
     prefers_standardised : bool
         Whether such objectives give it pixels of mean 0 and deviation 1 instead of 0 to 255.
+    takes_bfloat16 : bool
+        Whether it loses nothing by bfloat16 products, so that precision ``auto`` may use them.
+    statistics : int
+        How many numbers `describe` adds to the features.
+    views : int
+        How many orientations such objectives average its features over, where the data allow all
+        eight. Where they allow fewer, it is as much fewer.
     losses : list of float
         The loss of each iteration of ``trainSiamese_Summer2020``.
     precision : str
@@ -42,11 +51,15 @@ class Network(nn.Module):
 
     activations_per_pixel = 256
     crop: int | None = None
+    sides: tuple[int, ...] = ()
     dropout = 0.0
     keeps_statistics = False
     learning_rate = 1e-3
     learns_by_muon = False
     prefers_standardised = False
+    takes_bfloat16 = False
+    statistics = 0
+    views = 8
     precision = "float32"
 
     def __init__(self, input_shape: tuple[int, ...], features: int) -> None:
@@ -58,6 +71,17 @@ class Network(nn.Module):
     def activations(self) -> int:
         """About how many numbers an image takes up between a forward and a backward pass."""
         return self.activations_per_pixel * math.prod(self.input_shape[1:])
+
+    def describe(self, images: Tensor) -> Tensor:
+        """N × (features + `statistics`): ``forward``, and then statistics of its inner layers."""
+        return self(images)
+
+    def of_crops(self, crops: Tensor, places: Tensor, scale: int) -> Tensor:
+        """The features of training crops, taken from images of side ``sides[scale]``.
+
+        ``places`` (N, H, W, 2) is where each pixel lay in its image, across and down, from −1 to 1.
+        """
+        return self(crops)
 
     def predict_directly(self, images: np.ndarray | Tensor) -> Tensor | None:
         """The outputs for a batch of raw images, if there is a faster way than ``forward``."""

@@ -1,7 +1,7 @@
 """The one projection: images to embeddings, and embeddings to their scores with prototypes."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,16 @@ def embed(network: Network, images: Images) -> Tensor:
     Tensor of shape (n, features), on the network's device
     """
     return head.sigmoid(outputs(network, images))
+
+
+def describe(network: Network, images: Images) -> np.ndarray:
+    """N × (features + statistics): the embeddings, and then the rest of `Network.describe`."""
+    if not network.statistics:
+        return embed(network, images).numpy(force=True)
+    batches = _batches(network, images, "Embedding", network.describe)
+    described = torch.cat([batch for _, batch in batches])
+    described[:, : network.features] = head.sigmoid(described[:, : network.features])
+    return described.numpy(force=True)
 
 
 def outputs(network: Network, images: Images) -> Tensor:
@@ -111,18 +121,22 @@ def images_within(network: Network, budget: int) -> int:
     return max(1, budget // (network.activations * next(network.parameters()).element_size()))
 
 
-def _batches(network: Network, images: Images, label: str) -> Iterator[tuple[slice, Tensor]]:
+def _batches(
+    network: Network, images: Images, label: str, run: Callable[[Tensor], Tensor] | None = None
+) -> Iterator[tuple[slice, Tensor]]:
     check_shape(network, images)
     with stage(label, len(images)) as advance:
         for start in range(0, len(images), _BATCH):
             rows = slice(start, start + _BATCH)
-            batch = _outputs(network, images[rows])
+            batch = _outputs(network, images[rows], run or network)
             yield rows, batch
             advance(len(batch))
 
 
 @torch.no_grad()
-def _outputs(network: Network, images: np.ndarray | Tensor) -> Tensor:
+def _outputs(
+    network: Network, images: np.ndarray | Tensor, run: Callable[[Tensor], Tensor]
+) -> Tensor:
     if (direct := network.predict_directly(images)) is not None:
         return direct
     parameter = next(network.parameters())
@@ -132,7 +146,7 @@ def _outputs(network: Network, images: np.ndarray | Tensor) -> Tensor:
     network.eval()
     with arithmetic(precision), autocast(precision, parameter.device):
         chunks = [
-            network(as_input(network, images[start : start + step]))
+            run(as_input(network, images[start : start + step]))
             for start in range(0, len(images), step)
         ]
     return torch.cat(chunks).to(parameter.dtype)

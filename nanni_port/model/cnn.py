@@ -26,7 +26,6 @@ class CnnMember(Member):
 
     family = "CNNs"
     gives_probabilities = True
-    prior = 2.0  # its scores span half the range of an SVM's
 
     network: str
     input: str
@@ -38,6 +37,11 @@ class CnnMember(Member):
     @property
     def row(self) -> str:
         return self.network if self.input == "raw" else str(self)
+
+    @property
+    def prior(self) -> float:
+        """Its scores span half the range of an SVM's."""
+        return 2.0
 
     def __str__(self) -> str:
         return f"{self.network} {self.input}"

@@ -27,6 +27,7 @@ class Workload(NamedTuple):
 class Cost(NamedTuple):
     seconds: float
     checkpoint_bytes: int = 0
+    is_shared: bool = False  # whether one fold's work serves them all
 
 
 def time_range(seconds: float) -> tuple[float, float]:

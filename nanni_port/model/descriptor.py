@@ -1,14 +1,14 @@
 """The descriptor member: SVMs on the HASC descriptor, with no network."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 
 from nanni_port.model.cost import Cost, Workload, seconds_of
-from nanni_port.model.member import Fitted, Fitting, Loading, Member, Notes
-from nanni_port.model.slices import HELD_OUT
+from nanni_port.model.fixed import FixedMember
+from nanni_port.model.member import Fitted, Fitting, Loading, Notes
 from nanni_port.model.svm import StandardisedSvm, Svm, SvmSettings
 from nanni_port.model.views import Part, TrainingSet, random_training_set
 from nanni_port.store.weights import Arrays, prefixed, under
@@ -16,10 +16,9 @@ from nanni_port.store.weights import Arrays, prefixed, under
 _TIMED_IMAGES = 8
 
 
-@dataclass(frozen=True)
-class DescriptorMember(Member):
+@dataclass(frozen=True, kw_only=True)
+class DescriptorMember(FixedMember):
     family = "HASC descriptor"
-    prior = 0.4
 
     svm: SvmSettings = StandardisedSvm(cost=30.0, width=0.25)  # noqa: RUF009
 
@@ -27,9 +26,9 @@ class DescriptorMember(Member):
     def row(self) -> str:
         return self.family
 
-    def holding_out(self, turn: int) -> Self:
-        """With no network to train, it can score every slice, and still learn from them all."""
-        return replace(self, held_out=HELD_OUT)
+    @property
+    def prior(self) -> float:
+        return 0.35
 
     def check(self, channels: int, device: torch.device) -> None:
         """It takes any image."""
@@ -38,19 +37,11 @@ class DescriptorMember(Member):
         some = seconds_of(
             lambda: random_training_set(_TIMED_IMAGES, workload.channels).descriptors()
         )
-        return Cost(some / _TIMED_IMAGES * (workload.train + workload.test))
+        return Cost(some / _TIMED_IMAGES * (workload.train + workload.test), is_shared=True)
 
     def fit(self, data: TrainingSet, fitting: Fitting) -> tuple[Fitted, Arrays]:
-        features = data.descriptors()
-        fitted = FittedDescriptor(name=str(self), svm=self.svm.fit(features, data.codes)[0])
-        record = {"features": features, "scores": fitted.scores(features)}
-        if slices := [held for each in self.held_out if len(held := data.split((each,))[1])]:
-            scores = [self.svm.held_out_scores(features, data.codes, held) for held in slices]
-            record |= {
-                "held_out_rows": np.concatenate(slices),
-                "held_out_scores": np.vstack(scores),
-            }
-        return fitted, record
+        svm, record = self._classifier(data.descriptors(), data)
+        return FittedDescriptor(name=str(self), svm=svm), record
 
 
 @dataclass(kw_only=True)

@@ -16,6 +16,7 @@ from nanni_port.model.descriptor import FittedDescriptor
 from nanni_port.model.familiarity import Familiarity
 from nanni_port.model.fitted_siamese import FittedSiamese
 from nanni_port.model.format1 import upgrade_model
+from nanni_port.model.frozen import FittedFrozen
 from nanni_port.model.fusion import Fusion
 from nanni_port.model.member import Fitted, Loading, Notes, convergence_warning
 from nanni_port.model.options import architectures
@@ -26,7 +27,7 @@ from nanni_port.store.weights import Arrays, prefixed, under
 KIND = "model"
 _IMAGES_AT_ONCE = 1024
 _TYPES: dict[str, type[Fitted]] = {
-    each.type_name: each for each in (FittedSiamese, FittedDescriptor, FittedCnn)
+    each.type_name: each for each in (FittedSiamese, FittedDescriptor, FittedFrozen, FittedCnn)
 }
 
 Skip = Callable[[int, str], None] | None  # see `SampleFormat.stream`
@@ -99,7 +100,8 @@ class Ensemble:
             raise InputError("This model has no Siamese network, and so no dissimilarity space.")
         space, filled = np.empty((len(images), len(self.feature_names))), 0
         for part in self.parts(images, skip):
-            space[filled : filled + len(part)] = np.hstack([f.features(part) for f in members])
+            each = [f.features(part)[:, : len(f.prototypes)] for f in members]
+            space[filled : filled + len(part)] = np.hstack(each)
             filled += len(part)
         return space[:filled]
 

@@ -8,9 +8,15 @@ from scipy.special import log_softmax
 
 from nanni_port.store.weights import Arrays
 
-# Priors, which decide when the evidence is scant. Both are normal in the logarithm, with
-# deviation 1: the sum of the weights, and each group's weight beside its `Member.prior`.
-_USUAL_SUM = 3.0
+# Priors, which decide when the evidence is scant. Both are normal in the logarithm: the sum of the
+# weights, with deviation 1, and each group's weight beside its `Member.prior`.
+_USUAL_SUM, _GROUP_DEVIATION = 3.0, 0.5
+
+
+def joined_evidence(records: Sequence[Arrays]) -> Arrays:
+    """The held-out rows and scores of several records, as those of one."""
+    names = ("held_out_rows", "held_out_scores") if records else ()
+    return {name: np.concatenate([record[name] for record in records]) for name in names}
 
 
 def pooled_evidence(
@@ -50,12 +56,15 @@ def fit_weights(scores: np.ndarray, codes: np.ndarray, priors: np.ndarray) -> np
     """
     usual, truth = _USUAL_SUM * priors / priors.sum(), np.eye(scores.shape[2])[codes]
 
+    def weights_of(logs: np.ndarray) -> np.ndarray:
+        return usual * np.exp(logs[0] + _GROUP_DEVIATION * logs[1:])
+
     def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = usual * np.exp(logs[0] + logs[1:])
+        weights = weights_of(logs)
         log_p = log_softmax(np.tensordot(weights, scores, 1), axis=1)
         slopes = weights * np.tensordot(scores, np.exp(log_p) - truth, 2)
-        return logs @ logs / 2 - (truth * log_p).sum(), logs + np.r_[slopes.sum(), slopes]
+        gradient = logs + np.r_[slopes.sum(), _GROUP_DEVIATION * slopes]
+        return logs @ logs / 2 - (truth * log_p).sum(), gradient
 
     start = np.zeros(1 + len(priors))
-    logs = minimize(loss, start, jac=True, bounds=[(-10, 10)] * len(start)).x
-    return usual * np.exp(logs[0] + logs[1:])
+    return weights_of(minimize(loss, start, jac=True, bounds=[(-10, 10)] * len(start)).x)

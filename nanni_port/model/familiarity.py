@@ -85,9 +85,8 @@ def _whitened(statistics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _nearest(statistics: np.ndarray, whitening: np.ndarray, references: np.ndarray) -> np.ndarray:
-    from sklearn.metrics import pairwise_distances_argmin_min
-
-    return pairwise_distances_argmin_min(statistics @ whitening, references)[1]
+    pieces, others = torch.tensor(statistics @ whitening).split(1024), torch.tensor(references)
+    return torch.cat([torch.cdist(piece, others).amin(1) for piece in pieces]).numpy()
 
 
 def _span(distances: np.ndarray, share: float) -> np.ndarray:

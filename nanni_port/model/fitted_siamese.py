@@ -38,7 +38,7 @@ class FittedSiamese(Fitted):
     space: Space
     span: np.ndarray  # see `prototype_span`
     svm: Svm | None = None
-    # The support vectors' embeddings, stored in their place when there are many prototypes.
+    # The support vectors as `describe` gives them, stored in their place if that is smaller.
     support: np.ndarray | None = None
 
     @property
@@ -46,10 +46,10 @@ class FittedSiamese(Fitted):
         return self.space.prototypes.T
 
     def features(self, part: Part) -> np.ndarray:
-        return self.space.transform(part)
+        return self.space.features(part)
 
     def remoteness(self, features: np.ndarray) -> np.ndarray:
-        return prototype_distance(features, self.span)
+        return prototype_distance(self.space.within(features), self.span)
 
     def scores(self, features: np.ndarray) -> np.ndarray:
         assert self.svm, "a space alone has no scores"
@@ -90,7 +90,7 @@ class FittedSiamese(Fitted):
         space = Space(network, notes["input"], under("head", arrays), arrays["prototypes"])
         svm, support = under("svm", arrays), arrays.get("support")
         if support is not None:
-            svm["vectors"] = (space.of_embeddings(support) - svm["offset"]) * svm["scale"]
+            svm["vectors"] = (space.features_of(support) - svm["offset"]) * svm["scale"]
         return {
             "architecture": name,
             "is_custom": notes["custom"],

@@ -1,6 +1,6 @@
 """From labelled images to an ensemble: the one fit that commands and estimators share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -150,13 +150,16 @@ def check_members(members: Iterable[Member], channels: int, device: torch.device
             member.check(channels, device)
 
 
-def costs_of(members: Iterable[Member], workload: Workload) -> dict[Member, Cost]:
-    """Each member's cost. Members that differ only in k or input are timed once."""
-    trials = {member: member.trial for member in members}
-    distinct, costs = dict.fromkeys(trials.values()), {}
+def costs_of(members: Sequence[Member], workload: Workload) -> list[Cost]:
+    """The cost of each, in turn. Members that differ only in k or input are timed once."""
+    distinct, of_trial, costs = dict.fromkeys(member.trial for member in members), {}, []
     with stage("Timing", len(distinct)) as advance:
         for trial in distinct:
             with quiet():
-                costs[trial] = trial.cost(workload)
+                of_trial[trial] = trial.cost(workload)
             advance(1)
-    return {member: costs[trial] for member, trial in trials.items()}
+    for member in members:
+        costs.append(cost := of_trial[member.trial])
+        if cost.is_shared:
+            of_trial[member.trial] = Cost(0.0)
+    return costs

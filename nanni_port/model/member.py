@@ -47,7 +47,6 @@ class Member(ABC):
 
     family: ClassVar[str]  # the row of a table of results that sums all members of this type
     gives_probabilities: ClassVar[bool] = False  # as against an SVM's decision values
-    prior: ClassVar[float] = 1.0  # the weight of its `group`, before any evidence
 
     held_out: tuple[int, ...] = field(default=(), kw_only=True)
 
@@ -60,6 +59,11 @@ class Member(ABC):
     def group(self) -> str:
         """Members of one group are alike enough to share their evidence and their weight."""
         return self.row
+
+    @property
+    def prior(self) -> float:
+        """The weight of its `group`, before any evidence."""
+        return 1.0
 
     def __str__(self) -> str:
         return self.row
@@ -139,7 +143,7 @@ class Fitted(ABC):
 
     @property
     def prototypes(self) -> np.ndarray:
-        """The embedded prototypes that its features are scores with, one in each row; or none."""
+        """The embedded prototypes that its first features are scores with, one a row; or none."""
         return np.empty((0, 0))
 
     @property

@@ -135,7 +135,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "batch_size": whole_number,
     "clustering": lambda name, value: choice("clustering type", value, TYPES),
     "clustering_options": _clustering_options,
-    "places365": lambda name, value: str(value),
+    **dict.fromkeys(("places365", "weights"), lambda name, value: str(value)),
     **dict.fromkeys(("iterations", "seed", "epochs"), partial(whole_number, least=0)),
     **dict.fromkeys(("learning_rate", "svm_c", "svm_gamma"), partial(real_number, positive=True)),
     **dict.fromkeys(("grad_decay", "grad_decay_sq"), _decay),

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-import torch
 
 from nanni_port.errors import InputError, one_of
 from nanni_port.model.cnn import CnnMember
@@ -32,14 +31,14 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True)
 class Recipe:
-    """Every option, checked. None leaves the choice to the network or the SVM."""
+    """Every option, checked. None leaves the choice to the network, the data or the SVM."""
 
     preset: str
     networks: tuple[Architecture, ...]
     k: tuple[int, ...]
     input: str
     objective: Objective
-    iterations: int
+    iterations: int | None
     batch_size: int
     learning_rate: float | None
     grad_decay: float
@@ -56,14 +55,22 @@ class Recipe:
     epochs: int = 20
     augment_cnns: bool = False
     places365: str | None = None
+    weights: str | None = None
 
     @cached_property
     def siamese_members(self) -> list[SiameseMember]:
-        objective = replace(self.objective, **{n: getattr(self, n) for n in _OF_OBJECTIVE})
         clustering = self.clustering, self.clustering_options, self.unsupervised
         svm = self._with_svm_options(PRESETS[self.preset].svm)
         return [
-            SiameseMember(network, view, objective, Prototypes(k, *clustering), svm, self.precision)
+            SiameseMember(
+                network.with_weights_from(self.weights),
+                view,
+                self._objective_for(network),
+                Prototypes(k, *clustering),
+                svm,
+                self.precision,
+                grows=self.iterations is None,
+            )
             for view in INPUTS[self.input]
             for network in self.networks
             for k in self.k
@@ -82,14 +89,14 @@ class Recipe:
 
     @cached_property
     def members(self) -> list[Member]:
-        """With no network of either sort, the descriptor alone."""
+        """With no network of any sort, the descriptor alone."""
+        preset = PRESETS[self.preset]
         members: list[Member] = [*self.siamese_members]
-        descriptor = PRESETS[self.preset].descriptor
-        if descriptor or not (self.networks or self.cnns):
-            descriptor = descriptor or DescriptorMember()
-            members.append(replace(descriptor, svm=self._with_svm_options(descriptor.svm)))
+        for fixed in preset.fixed or ([] if members or self.cnns else [DescriptorMember()]):
+            own = fixed.running(self.precision, self.weights)
+            members.append(replace(own, svm=self._with_svm_options(own.svm)))
         members += self.cnn_members
-        if not PRESETS[self.preset].holds_out:
+        if not preset.holds_out:
             return members
         groups = [member.group for member in members]
         return [m.holding_out(groups[:i].count(m.group)) for i, m in enumerate(members)]
@@ -122,6 +129,7 @@ class Recipe:
     def settings(self) -> dict[str, Any]:
         """Every option as JSON, with no path in it."""
         settings = {each.name: getattr(self, each.name) for each in fields(self)}
+        del settings["weights"]  # their checksums show that they are the ones that would download
         return settings | {
             "networks": tuple(network.name for network in self.networks),
             "objective": _objective_name(self.objective),
@@ -137,6 +145,11 @@ class Recipe:
     def __str__(self) -> str:
         return describe_recipe(self.preset, self.overrides)
 
+    def _objective_for(self, network: Architecture) -> Objective:
+        own = {name: getattr(self, name) for name in _OF_OBJECTIVE}
+        usual = {"iterations": network.iterations} if self.iterations is None else {}
+        return replace(self.objective, **own | usual)
+
     def _with_svm_options(self, svm: _T) -> _T:
         return _overridden(svm, cost=self.svm_c, gamma=self.svm_gamma)
 
@@ -147,14 +160,14 @@ class Recipe:
         return replace(member, weights=self.places365, checksum=checksum)
 
 
-def make_recipe(preset: str, device: torch.device | None = None, **options: Any) -> Recipe:
-    """Check every option. None keeps the preset's, which may depend on the ``device``."""
+def make_recipe(preset: str, **options: Any) -> Recipe:
+    """Check every option. None keeps the preset's."""
     one_of("preset", preset, PRESETS)
     usual = PRESETS[preset]
     given = {name: value for name, value in options.items() if value is not None}
-    defaults = {"networks": usual.networks, "k": usual.k, "input": usual.input}
-    if device and device.type == "cuda" and "objective" not in given:
-        defaults |= usual.on_cuda
+    defaults = {name: getattr(usual, name) for name in ("networks", "k", "input", "precision")}
+    if usual.grows and "objective" not in given:
+        defaults["iterations"] = None
     objective = given.setdefault("objective", usual.objective)
     if not isinstance(objective, Objective):
         raise InputError(f"Give an objective such as BalancedBatches(), not {objective!r}.")

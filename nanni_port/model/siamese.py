@@ -11,12 +11,13 @@ from nanni_port.compat.imresize import imresize
 from nanni_port.compat.random import Stream
 from nanni_port.engine.devices import check_fits, storage_dtype
 from nanni_port.engine.network import Network
-from nanni_port.engine.projection import embed
+from nanni_port.engine.projection import describe
 from nanni_port.model.cost import TIMED_ITERATIONS, Cost, Workload, iteration_seconds, seconds_of
+from nanni_port.model.evidence import joined_evidence
 from nanni_port.model.familiarity import prototype_span
 from nanni_port.model.fitted_siamese import FittedSiamese
 from nanni_port.model.member import Fitted, Fitting, Member, trial_batch
-from nanni_port.model.slices import REHEARSED
+from nanni_port.model.slices import HELD_OUT
 from nanni_port.model.space import Space
 from nanni_port.model.svm import SvmSettings
 from nanni_port.model.views import TrainingSet, random_training_set
@@ -32,13 +33,18 @@ _LEAST_ITERATIONS = 100  # before a run can be called stuck
 _NEAR_CHANCE = 0.01
 _LEAST_SPREAD = 1e-6  # a few steps of single precision near one half
 _CAN_SPARE = 16  # samples in a typical class
+_REHEARSAL = 0.25  # of the iterations
+_USUAL_SAMPLES, _GROWTH = 1000, 0.4  # iterations grow as this power of the samples
 _PICTURE_SIZE, _PICTURED_CLASSES = (64, 64), 20
 _TIMED_BATCH, _TIMED_IMAGES = 48, 40
 
 
 @dataclass(frozen=True)
 class SiameseMember(Member):
-    """With no ``svm``, only its space is fitted."""
+    """With no ``svm``, only its space is fitted.
+
+    If it ``grows``, the objective's iterations are for 1,000 samples, and follow their number.
+    """
 
     family = "Siamese members"
 
@@ -49,6 +55,7 @@ class SiameseMember(Member):
     svm: SvmSettings | None
     precision: str = "float32"
     attempts: int = ATTEMPTS
+    grows: bool = False
 
     @property
     def row(self) -> str:
@@ -57,6 +64,10 @@ class SiameseMember(Member):
     @property
     def group(self) -> str:
         return f"{self.network.design or self.network.name} {self.input}"
+
+    @property
+    def prior(self) -> float:
+        return self.network.prior
 
     def __str__(self) -> str:
         return f"{self.row} k={self.prototypes.k}"
@@ -68,11 +79,17 @@ class SiameseMember(Member):
 
     @property
     def trial(self) -> "SiameseMember":
-        return replace(self, input="raw", prototypes=Prototypes(1), held_out=())
+        held_out = HELD_OUT[:1] if self.held_out else ()
+        return replace(self, input="raw", prototypes=Prototypes(1), held_out=held_out)
 
     def shortened(self, share: float) -> Self:
-        iterations = math.ceil(share * self.objective.iterations)
-        return replace(self, objective=replace(self.objective, iterations=iterations), attempts=1)
+        return replace(self._lengthened(share), attempts=1)
+
+    def sized(self, samples: int) -> Self:
+        """The same, with the iterations that it takes on so many training samples."""
+        if not self.grows:
+            return self
+        return replace(self._lengthened((samples / _USUAL_SAMPLES) ** _GROWTH), grows=False)
 
     def check(self, channels: int, device: torch.device) -> None:
         copies = 4 if self.objective.iterations else 1  # with gradients and Adam's two averages
@@ -83,7 +100,8 @@ class SiameseMember(Member):
 
     def cost(self, workload: Workload) -> Cost:
         """An iteration's time is taken as a line in its images, through two smaller batches."""
-        objective, device, layout = self.objective, workload.device, self._layout(workload.channels)
+        objective, device = self.sized(workload.train).objective, workload.device
+        layout = self._layout(workload.channels)
         batch, count = objective.batch_size, min(workload.train, 4 * objective.batch_size)
         if device.type == "cpu":  # a GPU needs the whole batch to reach its speed
             batch, count = min(batch, _TIMED_BATCH), min(count, _TIMED_IMAGES)
@@ -101,37 +119,42 @@ class SiameseMember(Member):
             fewer, shorter, _ = timed(2)
             iteration += more * max(iteration - shorter, 0) / (images - fewer)
         few = data.subset(np.arange(4))
-        each = seconds_of(lambda: space.transform(few)) / len(few)
-        seconds = objective.iterations * iteration + each * (workload.train + workload.test)
+        each = seconds_of(lambda: space.features(few)) / len(few)
+        is_rehearsed = self.held_out and workload.train / workload.classes < _CAN_SPARE
+        iterations = objective.iterations * (1 + bool(is_rehearsed) * len(HELD_OUT) * _REHEARSAL)
+        seconds = iterations * iteration + each * (workload.train + workload.test)
         return Cost(seconds, 3 * self._weight_bytes(layout, device))
 
     def fit(self, data: TrainingSet, fitting: Fitting) -> tuple[Fitted, Arrays]:
-        """Small classes can spare no sample, so then a short rehearsal holds the slice out."""
+        """Small classes can spare no sample, so then short rehearsals hold a slice out each."""
+        member = self.sized(len(data))
         if not self.held_out or np.median(np.bincount(data.codes)) >= _CAN_SPARE:
-            return self._fit(data, fitting)
-        _, rehearsed = self.shortened(1 / REHEARSED)._fit(
-            data, Fitting(fitting.seed, fitting.device)
-        )
-        fitted, record = replace(self, held_out=())._fit(data, fitting)
-        return fitted, rehearsed | record
+            return member._fit(data, fitting)
+        short, unsaved = member.shortened(_REHEARSAL), Fitting(fitting.seed, fitting.device)
+        rehearsals = [replace(short, held_out=(each,)) for each in HELD_OUT]
+        records = [each._fit(data, unsaved)[1] for each in rehearsals if len(each._split(data)[1])]
+        fitted, record = replace(member, held_out=())._fit(data, fitting)
+        return fitted, record | joined_evidence(records)
 
     def _fit(self, data: TrainingSet, fitting: Fitting) -> tuple[Fitted, Arrays]:
         fitted, learned, features = self._train(data, fitting)
         record = {"pictures": _thumbnails(learned.pictures[:_PICTURED_CLASSES])}
         if not self.svm:
             return fitted, record
-        held, embeddings = self._split(data)[1], learned.embeddings
+        held, described = self._split(data)[1], learned.embeddings
         if len(held):
-            scores = self.svm.held_out_scores(features, data.codes, held)
-            record |= {"held_out_rows": held, "held_out_scores": scores}
-            if embeddings is not None:  # the prototypes, like the SVM, now learn from every sample
-                stream = Stream(fitted.seeds[-1])
+            record |= self.svm.evidence(features, data.codes, held)
+            if described is not None:  # the prototypes, like the SVM, now learn from every sample
+                embeddings, stream = (
+                    described[:, : learned.network.features],
+                    Stream(fitted.seeds[-1]),
+                )
                 centres = self.prototypes.among_embeddings(embeddings, data.codes, stream)[0]
                 fitted.space = replace(fitted.space, prototypes=centres)
-                features = fitted.space.of_embeddings(embeddings)
+                features = fitted.space.features_of(described)
         fitted.svm, support = self.svm.fit(features, data.codes)
-        if embeddings is not None and embeddings.shape[1] < features.shape[1]:
-            fitted.support = embeddings[support]
+        if described is not None and described.nbytes < features.nbytes:
+            fitted.support = described[support]
         return fitted, record | {"features": features, "scores": fitted.scores(features)}
 
     def _train(
@@ -147,13 +170,14 @@ class SiameseMember(Member):
             attempt = Attempt(seed, fitting.device, self.precision, fitting.checkpoints(number))
             learned, space = self._learn(data.subset(kept), attempt)
             if (embeddings := learned.embeddings) is None:
-                features = space.transform(data)
+                features = space.features(data)
             else:
                 if len(held):
-                    rest = embed(space.network, space.images(data.subset(held))).numpy(force=True)
+                    rest = describe(space.network, space.images(data.subset(held)))
                     embeddings = np.vstack([embeddings, rest])[np.r_[kept, held].argsort()]
-                features = space.of_embeddings(embeddings)
-            if not (fault := find_fault(learned.losses, learned.chance, features[kept])):
+                features = space.features_of(embeddings)
+            scores = space.within(features)
+            if not (fault := find_fault(learned.losses, learned.chance, scores[kept])):
                 break
         fitted = FittedSiamese(
             name=str(self),
@@ -163,9 +187,13 @@ class SiameseMember(Member):
             architecture=self.network.name,
             is_custom=self.network.code is not None,
             space=space,
-            span=prototype_span(features[held]),
+            span=prototype_span(scores[held]),
         )
         return fitted, learned._replace(embeddings=embeddings), features
+
+    def _lengthened(self, factor: float) -> Self:
+        iterations = math.ceil(factor * self.objective.iterations)
+        return replace(self, objective=replace(self.objective, iterations=iterations))
 
     def _split(self, data: TrainingSet) -> tuple[np.ndarray, np.ndarray]:
         return data.split(self.held_out, self.objective.least_per_class(Prototypes(1)))

@@ -8,6 +8,7 @@ import torch
 from nanni_port.engine.head import similarity
 from nanni_port.engine.lazy import LazyImages
 from nanni_port.engine.network import Network
+from nanni_port.engine.projection import describe
 from nanni_port.model.views import Part
 from nanni_port.toolbox.get_dissimilarity_space import get_dissimilarity_space
 from nanni_port.toolbox.predict_siamese import FcParams
@@ -44,8 +45,19 @@ class Space:
         images, cells = self.images(part), [self.prototypes]
         return get_dissimilarity_space(images, [], [], self.network, self.head, None, cells)[0]
 
-    def of_embeddings(self, embeddings: np.ndarray) -> np.ndarray:
-        """`transform` for images that are embedded already, as samples × features."""
+    def features(self, part: Part) -> np.ndarray:
+        """What an SVM reads: `transform`, and then the network's statistics, if it has any."""
+        if not self.network.statistics:
+            return self.transform(part)
+        return self.features_of(describe(self.network, self.images(part)))
+
+    def features_of(self, described: np.ndarray) -> np.ndarray:
+        """`features` for images that have been through `describe`."""
+        embeddings, statistics = np.hsplit(described, [self.network.features])
         arrays = embeddings, self.prototypes.T, self.head["FcWeights"][0], self.head["FcBias"][0]
         tensors = (torch.from_numpy(np.array(array, self.prototypes.dtype)) for array in arrays)
-        return similarity(*tensors).double().numpy()
+        return np.hstack([similarity(*tensors).numpy(), statistics], dtype=np.float64)
+
+    def within(self, features: np.ndarray) -> np.ndarray:
+        """The columns of `features` that are `transform`'s."""
+        return features[:, : self.prototypes.shape[1]]

@@ -1,12 +1,14 @@
-"""One-against-all RBF SVMs by LibSVM, sharing one kernel matrix, and kept as plain arrays."""
+"""One-against-all RBF SVMs, sharing one kernel matrix, and kept as plain arrays."""
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 import torch
+from scipy.linalg import solve as solve_linear
 from scipy.sparse import coo_array
 
 from nanni_port.engine.threads import spread
@@ -18,6 +20,9 @@ PAPER_COST = 1000.0
 _SCALING_FLOOR = 1e-5
 MOST_SAMPLES = 8000  # in one kernel matrix
 _ROWS = 1024  # scored at a time
+
+Solution = tuple[np.ndarray, np.ndarray]  # coefficients (samples × classes), and intercepts
+Solver = Callable[[np.ndarray, np.ndarray, float], Solution]  # of a kernel matrix, codes and C
 
 
 class Svm(NamedTuple):
@@ -68,11 +73,12 @@ class SvmSettings(ABC):
         """The SVMs, and the rows of ``x`` that are their support vectors."""
         return fit_svm(x, codes, *self.scaling(x), self.cost)
 
-    def held_out_scores(self, x: np.ndarray, codes: np.ndarray, held: np.ndarray) -> np.ndarray:
-        """The scores of rows ``held``, by SVMs on the other rows, or on one share of very many."""
+    def evidence(self, x: np.ndarray, codes: np.ndarray, held: np.ndarray) -> Arrays:
+        """A record of rows ``held``, scored by SVMs on the others, or on one share of very many."""
         rest = np.delete(np.arange(len(x)), held)
         rest = rest[_share(class_members(codes[rest]), 0, math.ceil(len(rest) / MOST_SAMPLES))]
-        return self.fit(x[rest], codes[rest])[0].scores(x[held])
+        scores = self.fit(x[rest], codes[rest])[0].scores(x[held])
+        return {"held_out_rows": held, "held_out_scores": scores}
 
 
 @dataclass(frozen=True)
@@ -88,13 +94,30 @@ class UnitRangeSvm(SvmSettings):
 
 @dataclass(frozen=True)
 class StandardisedSvm(SvmSettings):
-    """On features of deviation 1, leaving out constant ones. gamma is ``width`` / features."""
+    """On features of deviation 1, leaving out constant ones. gamma is ``width`` / features.
+
+    A deviation counts as at least ``floor`` times the median one, so that a unit that is almost
+    dead on the training set cannot swamp the rest when it fires on a new sample.
+    """
 
     width: float = 0.5
+    floor: float = 0.0
 
     def scaling(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         deviation, root = x.std(axis=0), math.sqrt(self.gamma or self.width / x.shape[1])
-        return x.mean(axis=0), root / np.where(deviation > 1e-7, deviation, np.inf)
+        raised = np.maximum(deviation, self.floor * np.median(deviation))
+        return x.mean(axis=0), root / np.where(deviation > 1e-7, raised, np.inf)
+
+
+@dataclass(frozen=True)
+class LeastSquaresSvm(StandardisedSvm):
+    """Fits ±1 by least squares, with a ridge of 1 / ``cost``. Every sample is a support vector.
+
+    On thousands of features it is more accurate than LibSVM, and one solution serves all classes.
+    """
+
+    def fit(self, x: np.ndarray, codes: np.ndarray) -> tuple[Svm, np.ndarray]:
+        return fit_svm(x, codes, *self.scaling(x), self.cost, _least_squares)
 
 
 def fit_paper_svm(x: np.ndarray, codes: np.ndarray) -> Svm:
@@ -102,9 +125,16 @@ def fit_paper_svm(x: np.ndarray, codes: np.ndarray) -> Svm:
 
 
 def fit_svm(
-    x: np.ndarray, codes: np.ndarray, offset: np.ndarray, scale: np.ndarray, cost: float
+    x: np.ndarray,
+    codes: np.ndarray,
+    offset: np.ndarray,
+    scale: np.ndarray,
+    cost: float,
+    solver: Solver | None = None,
 ) -> tuple[Svm, np.ndarray]:
     """An SVM for each class against the rest, and the rows of their support vectors.
+
+    The ``solver`` is LibSVM by default.
 
     Time and memory grow with the square of the samples, so above `MOST_SAMPLES` this is the mean
     of SVMs fitted on equal shares of each class.
@@ -114,7 +144,7 @@ def fit_svm(
     coefficients, intercepts = np.zeros((len(z), len(members))), np.zeros(len(members))
     for part in range(parts):
         rows = _share(members, part, parts)
-        weights, biases = _one_against_all(_kernel(z[rows], z[rows]), codes[rows], cost)
+        weights, biases = (solver or _libsvm)(_kernel(z[rows], z[rows]), codes[rows], cost)
         coefficients[rows] += weights / parts
         intercepts += biases / parts
     support = np.flatnonzero(coefficients.any(axis=1))
@@ -127,9 +157,14 @@ def _share(members: list[np.ndarray], part: int, parts: int) -> np.ndarray:
     return np.sort(np.concatenate(shares))
 
 
-def _one_against_all(
-    kernel: np.ndarray, codes: np.ndarray, cost: float
-) -> tuple[np.ndarray, np.ndarray]:
+def _least_squares(kernel: np.ndarray, codes: np.ndarray, cost: float) -> Solution:
+    targets = np.where(codes[:, np.newaxis] == np.unique(codes), 1.0, -1.0)
+    kernel[np.diag_indices_from(kernel)] += 1 / cost
+    means = targets.mean(axis=0)
+    return solve_linear(kernel, targets - means, assume_a="sym", overwrite_a=True), means
+
+
+def _libsvm(kernel: np.ndarray, codes: np.ndarray, cost: float) -> Solution:
     from sklearn import config_context
     from sklearn.svm import SVC
 
@@ -149,7 +184,7 @@ def _one_against_all(
 
 def _kernel(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """exp(−|a − b|²) for all pairs of rows. Two extra columns bring in the squares."""
-    squares_a, squares_b = (np.einsum("ij,ij->i", z, z) for z in (a, b))
+    squares_a, squares_b = (np.einsum("ij,ij->i", z, z, dtype=np.float64) for z in (a, b))
     left = np.column_stack([2 * a, -squares_a, np.ones(len(a))])
     right = np.column_stack([b, np.ones(len(b)), -squares_b])
     return torch.from_numpy(left @ right.T).exp_().numpy()

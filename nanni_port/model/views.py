@@ -21,6 +21,8 @@ from nanni_port.training.objective import Examples
 _MOST_BYTES_KEPT = 2 << 30  # of all views; a larger one is worked out again at each use
 _CHUNK = 128
 
+Features = Callable[[np.ndarray], np.ndarray]  # from N×C×224×224 pixels to N rows
+
 
 class Views:
     """Each view depends on one image alone, so training and test images can share this."""
@@ -29,7 +31,7 @@ class Views:
         """``units`` has one number for images that no slice may part: copies, and groups."""
         self.pixels, self.units = pixels, np.arange(len(pixels)) if units is None else units
         self._images: dict[tuple[str, int], np.ndarray] = {}
-        self._descriptors: np.ndarray | None = None
+        self._features: dict[str, np.ndarray] = {}
 
     def images(self, input: str, side: int) -> np.ndarray | LazyImages:
         if (input, side) == ("raw", INPUT_SIZE[0]):
@@ -44,16 +46,11 @@ class Views:
             self._images[input, side] = self._for_all("Preparing images", make)
         return self._images[input, side]
 
-    def descriptors(self) -> np.ndarray:
-        if self._descriptors is None:
-            self._descriptors = self._for_all(
-                "HASC descriptors", lambda rows: pyramid_descriptor(self.pixels[rows])
-            )
-        return self._descriptors
-
-    @cached_property
-    def statistics(self) -> np.ndarray:
-        return self._for_all("Textures", lambda rows: texture_statistics(self.pixels[rows]))
+    def once(self, label: str, features: Features) -> np.ndarray:
+        """The ``features`` of every image, which are kept under their ``label``."""
+        if label not in self._features:
+            self._features[label] = self._for_all(label, lambda rows: features(self.pixels[rows]))
+        return self._features[label]
 
     def _view(self, input: str, side: int, rows: np.ndarray) -> np.ndarray:
         stack = from_batch(self.pixels[rows])
@@ -95,11 +92,15 @@ class Part:
         whole, rows = self._views.images(input, side), self._rows
         return LazyImages(lambda at: whole[rows[at]], (len(rows), *whole.shape[1:]))
 
+    def once(self, label: str, features: Features) -> np.ndarray:
+        """See `Views.once`."""
+        return self._views.once(label, features)[self._rows]
+
     def descriptors(self) -> np.ndarray:
-        return self._views.descriptors()[self._rows]
+        return self.once("HASC descriptors", pyramid_descriptor)
 
     def statistics(self) -> np.ndarray:
-        return self._views.statistics[self._rows]
+        return self.once("Textures", texture_statistics)
 
 
 class TrainingSet(Part):

@@ -38,8 +38,7 @@ class Pretrained(Network):
     def __init__(
         self, name: str, channels: int, classes: int, download: bool, side: int | None = None
     ) -> None:
-        if channels not in (1, 3):
-            raise InputError(f"{name} takes 1 or 3 channels, not {channels}.")
+        check_channels(name, channels)
         body = _library_model(name, classes, download)
         self.settings = getattr(body, "pretrained_cfg", _IMAGENET)
         side = side or self.settings["input_size"][-1]
@@ -52,9 +51,18 @@ class Pretrained(Network):
         return nn.ModuleList(head if isinstance(head, tuple) else [head])
 
     def forward(self, images: Tensor) -> Tensor:
-        mean, std = (images.new_tensor(self.settings[k])[:, None, None] for k in ("mean", "std"))
-        x = (images / 255 - mean) / std
-        return self.body(channels_last(x))
+        return self.body(scaled_for(self.settings, images))
+
+
+def scaled_for(settings: dict[str, Any], images: Tensor) -> Tensor:
+    """Pixels from 0 to 255, as a model with timm's ``settings`` takes them. Grey becomes colour."""
+    mean, std = (images.new_tensor(settings[k])[:, None, None] for k in ("mean", "std"))
+    return channels_last((images / 255 - mean) / std)
+
+
+def check_channels(name: str, channels: int) -> None:
+    if channels not in (1, 3):
+        raise InputError(f"{name} takes 1 or 3 channels, not {channels}.")
 
 
 def is_timm_model(name: str) -> bool:

@@ -1,7 +1,7 @@
 """Find a twin network from whatever names it: the one table of networks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -13,12 +13,13 @@ from torch import nn
 from nanni_port.compat.random import Stream
 from nanni_port.engine.network import Network
 from nanni_port.errors import InputError
+from nanni_port.networks.backbones import PretrainedTwin, weights_file
 from nanni_port.networks.capsule import CapsuleTwin
 from nanni_port.networks.custom import ModuleSource, build_custom
 from nanni_port.networks.imports import source_digest
 from nanni_port.networks.pretrained import Pretrained, is_timm_model
 from nanni_port.networks.resnet import ResNetTwin
-from nanni_port.networks.small import SmallNet
+from nanni_port.networks.small import MultiScale, SmallNet
 from nanni_port.networks.toolbox import (
     INPUT_SIZE,
     TOPOLOGIES,
@@ -44,6 +45,15 @@ class Architecture:
     code: str | None = None  # of a user's module: a hash of its source and layers
     is_lazy: bool = field(default=True, compare=False)  # whether it builds on torch's meta device
     design: str | None = None  # shared by networks that differ only in their input size
+    # For presets that leave these to the network: its iterations on 1,000 samples, and its weight.
+    iterations: int = field(default=500, compare=False)
+    prior: float = field(default=1.0, compare=False)
+
+    def with_weights_from(self, folder: str | None) -> "Architecture":
+        """The same, with any pretrained weights of `SOURCES` from this folder."""
+        if self.name != PretrainedTwin.NAME:
+            return self
+        return replace(self, build=partial(_pretrained_twin, folder))
 
     def for_channels(self, channels: int, stream: Stream | None) -> Network:
         """For 224×224 images, or for the network's own size."""
@@ -57,6 +67,15 @@ class Architecture:
 
 def _small(side: int, input_shape: Shape, stream: Stream | None) -> Network:
     return SmallNet(input_shape[0], side)
+
+
+def _multi_scale(input_shape: Shape, stream: Stream | None) -> Network:
+    return MultiScale(input_shape[0])
+
+
+def _pretrained_twin(folder: str | None, input_shape: Shape, stream: Stream | None) -> Network:
+    weights = None if stream is None else weights_file(PretrainedTwin.NAME, folder)
+    return PretrainedTwin(input_shape[0], weights)
 
 
 def _capsule(input_shape: Shape, stream: Stream | None) -> Network:
@@ -80,6 +99,10 @@ NETWORKS = {
         *(
             Architecture(f"Small{side}", partial(_small, side), design="Small")
             for side in (80, 104, 144)
+        ),
+        Architecture("MultiScale", _multi_scale, iterations=1100),
+        Architecture(
+            PretrainedTwin.NAME, partial(_pretrained_twin, None), iterations=240, prior=1.5
         ),
         Architecture("Capsule", _capsule),
     )

@@ -15,7 +15,7 @@ from nanni_port.engine.adam import Adam
 from nanni_port.engine.devices import arithmetic, autocast, memory_budget, place, resident, seeded
 from nanni_port.engine.head import weighted_distance
 from nanni_port.engine.network import Network
-from nanni_port.engine.projection import as_input, calibrate, embed, images_within
+from nanni_port.engine.projection import as_input, calibrate, describe, images_within
 from nanni_port.engine.training import train
 from nanni_port.errors import InputError
 from nanni_port.networks.normalised import Normalised
@@ -34,7 +34,7 @@ _SHARPNESS = 15.0
 _HEAD_SHARPNESS = 5.0
 _EVEN_ODDS = 0.15  # the distance that scores one half
 _LEAST_PER_CLASS = 4  # in a batch; with many classes, a batch holds some of them
-_SAMPLE = 384  # images that the statistics of pixels and of batch norm come from
+_SAMPLE = 256  # images that the statistics of pixels and of batch norm come from
 
 
 def neighbour_loss(distances: Tensor, same: Tensor) -> Tensor:
@@ -61,8 +61,9 @@ class BalancedBatches(Objective):
         and whether each pair is of one class.
     """
 
-    iterations: int = 500
+    iterations: int = 1000
     batch_size: int = 48
+    revision: int = 2
     loss: Callable[[Tensor, Tensor], Tensor] = neighbour_loss
 
     def learn(
@@ -75,10 +76,13 @@ class BalancedBatches(Objective):
         weights = nn.Parameter(twin.mean.new_ones(twin.features))
         with arithmetic(attempt.precision):
             losses, chance = self._train(twin, weights, examples, attempt)
-        embeddings = embed(twin, images).numpy(force=True)
+        if twin.precision == "auto":  # so that a model scores alike on every machine
+            twin.precision = "float32"
+        described = describe(twin, images)
+        embeddings = described[:, : twin.features]
         centres, nearest = prototypes.among_embeddings(embeddings, codes, Stream(attempt.seed))
         pictures = [images[rows[:PICTURES]] for rows in nearest]
-        return Learned(twin, _soft_head(weights), centres, losses, chance, pictures, embeddings)
+        return Learned(twin, _soft_head(weights), centres, losses, chance, pictures, described)
 
     def check(self, network: Network, device: torch.device) -> None:
         """A batch may pass in chunks, but its pixels and its pairs must fit whole."""
@@ -108,16 +112,18 @@ class BalancedBatches(Objective):
         with seeded(seed, device):
             twin.adapt(sample, orientations)
         slots = torch.arange(classes * each, device=device) // each
-        same, side = slots[:, None] == slots, twin.body.crop or twin.input_shape[1]
+        same, sides = slots[:, None] == slots, twin.body.sides or twin.input_shape[1:2]
+        side = twin.body.crop or sides[0]
 
         def backward(iteration: int) -> Tensor:
             random = np.random.default_rng([seed, iteration])
             chosen = random.choice(len(members), classes, replace=False)
             rows = np.concatenate([_draw(members[c], each, random) for c in chosen])
-            x = augment(as_input(twin, pixels[rows]), side, orientations, spread, random)
-            with seeded(seed + iteration, device), autocast(attempt.precision, device):
+            images, scale = as_input(twin, pixels[rows]), iteration % len(sides)
+            x, places = augment(images, side, side / sides[scale], orientations, spread, random)
+            with seeded(seed + iteration, device), autocast(twin.precision, device):
                 x = functional.dropout(x, twin.body.dropout)
-                f = twin.norm(_features(twin, x, chunks)).to(x.dtype).sigmoid()
+                f = twin.norm(_features(twin, x, places, scale, chunks).to(x.dtype)).sigmoid()
             loss = self.loss(weighted_distance(f[:, None], f, weights / twin.features), same)
             loss.backward()
             return loss.detach()
@@ -131,8 +137,10 @@ class BalancedBatches(Objective):
         return losses, math.log((len(same) - 1) / (each - 1)) if is_known else None
 
     def _optimiser(self, model: nn.Module, twin: Normalised) -> Muon:
+        warm_up = min(20, self.iterations / 5)
+
         def schedule(iteration: int) -> float:
-            return min(iteration / 20, 1.0, (1 - (iteration - 1) / self.iterations) / 0.7)
+            return min(iteration / warm_up, 1.0, (1 - (iteration - 1) / self.iterations) / 0.7)
 
         body, free = twin.body, [p for p in model.parameters() if p.requires_grad]
         matrices = [(p, len(p)) for p in free if body.learns_by_muon and p.ndim > 1 and p.any()]
@@ -154,15 +162,15 @@ def _chunks(twin: Normalised, batch: int) -> int:
     return min(math.ceil(batch * share / images_within(twin, budget)), batch // 2)
 
 
-def _features(twin: Normalised, images: Tensor, chunks: int) -> Tensor:
+def _features(twin: Normalised, crops: Tensor, places: Tensor, scale: int, chunks: int) -> Tensor:
     """With several chunks, each passes again for its gradient, so only one is held at a time."""
     if chunks == 1:
-        return twin.raw_features(images)
+        return twin.of_crops(crops, places, scale)
     # Every chunk holds every class, since batch norm sees one chunk at a time.
-    order = torch.cat([torch.arange(first, len(images), chunks) for first in range(chunks)])
+    order = torch.cat([torch.arange(first, len(crops), chunks) for first in range(chunks)])
     parts = [
-        recomputed(twin.raw_features, images[first::chunks], use_reentrant=False)
-        for first in range(chunks)
+        recomputed(twin.of_crops, crops[i::chunks], places[i::chunks], scale, use_reentrant=False)
+        for i in range(chunks)
     ]
     return torch.cat(parts)[order.argsort()]
 

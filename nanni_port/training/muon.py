@@ -18,10 +18,16 @@ def orthogonalise(matrix: Tensor) -> Tensor:
     # Newton–Schulz steps, taken on the small Gram matrix and applied to the wide one once.
     matrix = matrix / (matrix.norm() + 1e-20)
     gram = matrix @ matrix.T
-    product = identity = torch.eye(len(gram), dtype=gram.dtype, device=gram.device)
-    for _ in range(5):
-        factor = 3.4445 * identity - 4.7750 * gram + 2.0315 * gram @ gram
-        product, gram = factor @ product, factor @ gram @ factor
+    identity = torch.eye(len(gram), dtype=gram.dtype, device=gram.device)
+
+    def factor_for(gram: Tensor) -> Tensor:
+        return torch.addmm(3.4445 * identity - 4.7750 * gram, gram, gram, alpha=2.0315)
+
+    product = factor = factor_for(gram)
+    for _ in range(4):
+        gram = factor @ gram @ factor
+        factor = factor_for(gram)
+        product = factor @ product
     return product @ matrix
 
 

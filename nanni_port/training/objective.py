@@ -46,7 +46,8 @@ class Learned(NamedTuple):
     losses: list[float]
     chance: float | None  # the loss of a network that tells nothing apart, if that is known
     pictures: list[np.ndarray]  # for each cell of prototypes, N×C×H×W images of the first few
-    embeddings: np.ndarray | None = None  # of the examples, if they were needed anyway
+    # Of the examples, if they were needed anyway. The network's statistics follow, if it has any.
+    embeddings: np.ndarray | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -34,7 +34,7 @@ def results(folder):
 def test_the_demo_learns(nanni, tmp_path):
     outcome = nanni("demo", "--out", tmp_path, "--iterations", 15)
     assert "preset quick (iterations 15)" in outcome.out
-    assert results(tmp_path)["methods"]["Siamese members"]["accuracy"] >= 0.9
+    assert results(tmp_path)["methods"]["MultiScale raw"]["accuracy"] >= 0.9
 
 
 def test_the_run_folder_holds_results_scores_and_a_page(evaluate, tmp_path):

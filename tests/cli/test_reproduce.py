@@ -176,9 +176,9 @@ def test_lars_figure_stands_beside_resnet_with_what_differs():
     [
         ("lar", ["resnet50.tv_in1k raw"], (3, 4, 880, 440)),
         ("LAR --networks NN3 --k 15", ["NN3 hasc k=15", "resnet50.tv_in1k raw"], (3, 4, 880, 440)),
-        ("lar --preset quick", ["Small80 raw k=15", "resnet50.tv_in1k raw"], (3, 4, 880, 440)),
+        ("lar --preset quick", ["MultiScale raw k=15", "resnet50.tv_in1k raw"], (3, 4, 880, 440)),
         ("cat absent --networks NN3", ["NN3 hasc k=15", "NN3 raw k=60"], (1, 10, 2666, 296)),
-        ("birdz --preset quick --k 5", ["Small80 raw k=5"], (1, 12, 2791, 310)),
+        ("birdz --preset quick --k 5", ["MultiScale raw k=5"], (1, 12, 2791, 310)),
         ("rpe", ["NN1 hasc k=15", "VGG19 raw"], (3, 4, 1676, 186)),
     ],
 )
@@ -188,7 +188,7 @@ def test_a_dry_run_needs_no_data(nanni, tmp_path, monkeypatch, arguments, member
 
     def costs_of(members, workload):
         asked.add(workload[:4])
-        return dict.fromkeys(members, Cost(60))
+        return [Cost(60)] * len(members)
 
     monkeypatch.setattr("nanni_port.model.fitting.costs_of", costs_of)
     options = "--out", tmp_path / "run", "--dry-run", "--only-folds", 2, "--device", "cpu"

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nanni_port.experiment.measures import accuracy, reliability
@@ -8,7 +8,7 @@ from nanni_port.model.fusion import calibrated, sum_rule, weigh_by_evidence
 from nanni_port.model.recipe import make_recipe
 from nanni_port.model.slices import deal_slices
 
-MEMBERS = make_recipe("quick").members
+MEMBERS = make_recipe("quick", networks="Small").members
 
 
 def scores(codes, skill, random, shared=None):
@@ -43,10 +43,24 @@ def test_a_weak_member_does_not_drag_the_ensemble_down_and_probabilities_are_rig
     assert reliability(confidence, fused.argmax(axis=1) == new)["error"] < 0.05
 
 
+@pytest.mark.parametrize("preset", ["quick", "best"])
+@given(st.data())
+@settings(derandomize=True, max_examples=25, deadline=None)
+def test_whichever_members_are_weak_a_preset_is_about_its_best_member_or_better(preset, data):
+    members, random = make_recipe(preset).members, np.random.default_rng(0)
+    skills = [data.draw(st.sampled_from([0, 0.5, 1, 2])) for _ in members]
+    codes, new = np.arange(900) % 5, np.arange(5000) % 5
+    unseen = [scores(new, skill, random) for skill in skills]
+    # The mean over several training sets leaves out the sampling error of any one's evidence.
+    evidence = (records(codes, skills, random, members) for _ in range(8))
+    fused = [accuracy(weigh_by_evidence(members, each, codes)(unseen), new) for each in evidence]
+    assert np.mean(fused) > max(accuracy(each, new) for each in unseen) - 0.02
+
+
 def test_with_no_evidence_the_priors_hold_and_there_are_no_probabilities():
     codes = np.arange(10) % 5
     fusion = weigh_by_evidence(MEMBERS, [{"scores": np.eye(5)[codes]}] * 4, codes)
-    assert fusion.weights / fusion.weights[0] == pytest.approx([1, 1, 1, 1.2])
+    assert fusion.weights / fusion.weights[0] == pytest.approx([1, 1, 1, 1.05])
     assert np.isnan(fusion.probabilities(np.eye(5))).all()
 
 

@@ -2,7 +2,6 @@ from dataclasses import fields
 
 import numpy as np
 import pytest
-import torch
 
 from nanni_port import DissimilarityClassifier, DissimilaritySpace, matlab
 from nanni_port.cli.settings import Settings
@@ -97,7 +96,17 @@ def test_a_wrong_option_is_named(change, message):
         make_recipe("quick", **change)
 
 
-def test_a_remote_run_does_not_depend_on_this_machines_hardware(monkeypatch):
-    assert Settings(device="cuda").recipe(remote=True).iterations == 2000
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert Settings().recipe(remote=True).iterations == 500
+def test_a_remote_run_needs_no_gpu_here():
+    assert Settings(device="cuda").recipe(remote=True) == make_recipe("quick")
+
+
+@pytest.mark.parametrize("preset", ["quick", "best"])
+def test_iterations_follow_the_samples_unless_they_are_given(preset):
+    def iterations(samples, **options):
+        member = make_recipe(preset, **options).siamese_members[-1]
+        return member.sized(samples).objective.iterations
+
+    assert [iterations(n) for n in (50, 1000, 30_000)] == [332, 1100, 4288]
+    assert iterations(50, iterations=1100) == iterations(30_000, iterations=1100) == 1100
+    assert iterations(50, objective=BalancedBatches(iterations=7)) == 7
+    assert make_recipe("paper").members[0].sized(50).objective.iterations == 3000

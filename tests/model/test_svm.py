@@ -3,9 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from libsvm import svmutil
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.preprocessing import StandardScaler
 
 from nanni_port.model import svm
 from nanni_port.model.fusion import weighted_sum
+from nanni_port.model.recipe import make_recipe
+from nanni_port.model.svm import LeastSquaresSvm
 
 
 def blobs(seed, count, classes):
@@ -42,3 +46,23 @@ def test_fusion_with_cnns_is_the_papers_on_the_training_set_and_fixed_after():
     first, second = ((s - s.mean()) / s.std(ddof=1) for s in (sum(scores[:2]), sum(scores[2:])))
     assert fusion(scores) == pytest.approx(first + 3 * second)
     np.testing.assert_array_equal(fusion([s[:1] for s in scores]), fusion(scores)[:1])
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+def test_the_least_squares_svm_is_scikit_learns_kernel_ridge(classes):
+    random, codes = np.random.default_rng(0), np.arange(60) % classes
+    x, new = random.normal(3, 2, (60, 40)), random.normal(3, 2, (9, 40))
+    scaler, targets = StandardScaler().fit(x), 2 * np.eye(classes)[codes] - 1
+    ridge = KernelRidge(alpha=1 / 100, kernel="rbf", gamma=0.1 / 40)
+    ridge.fit(scaler.transform(x), targets - targets.mean(0))
+    found = LeastSquaresSvm(100.0, width=0.1).fit(x, codes)[0].scores(new)
+    np.testing.assert_allclose(found, ridge.predict(scaler.transform(new)) + targets.mean(0))
+
+
+def test_a_unit_that_was_almost_dead_in_training_does_not_swamp_the_rest():
+    random, codes = np.random.default_rng(0), np.arange(60) % 3
+    x = np.tile(np.eye(3)[codes], 600) + random.normal(0, 0.1, (60, 1800))
+    x[:, 0] = random.normal(0, 1e-6, 60)
+    svm = make_recipe("quick").members[0].svm.fit(x, codes)[0]
+    x[:, 0] = 0.5
+    assert (svm.scores(x).argmax(axis=1) == codes).all()

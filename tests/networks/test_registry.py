@@ -77,7 +77,7 @@ def test_only_the_small_networks_ask_for_standardised_pixels():
         for name, each in NETWORKS.items()
         if each.without_weights((1, 224, 224)).prefers_standardised
     ]
-    assert asking == ["Small80", "Small104", "Small144"]
+    assert asking == ["Small80", "Small104", "Small144", "MultiScale"]
 
 
 def test_a_layer_string_is_the_network_that_it_spells():

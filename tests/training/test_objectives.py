@@ -4,6 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from skimage import data
+from torch.nn import functional
 
 from nanni_port import DissimilaritySpace
 from nanni_port.errors import InputError
@@ -44,20 +45,22 @@ def test_muon_steps_by_its_rate_and_fits_a_matrix():
     assert (weight - target).norm() < 0.05 * (start - target).norm()
 
 
-def test_a_crop_takes_the_part_that_it_is_told():
-    for extents, places, expected in (
-        ([1, 1], [0, 0], PHOTO),
-        ([-1, 1], [0, 0], PHOTO.flip(3)),
-        ([0.5, 0.5], [1, -1], PHOTO[..., :32, 32:]),
-    ):
-        part = augmentation.crop(PHOTO, np.array([extents]), np.array([places]), expected.shape[-1])
-        assert torch.equal(part.round(), expected)
+@pytest.mark.parametrize("orientation", range(8))
+@pytest.mark.parametrize("share", [0.5, 1])
+def test_a_crop_is_the_oriented_image_at_its_places(orientation, share, monkeypatch):
+    monkeypatch.setattr(augmentation, "_CONTRAST", 0)
+    images, random = PHOTO.expand(20, -1, -1, -1), np.random.default_rng(0)
+    crops, places = augmentation.augment(images, 32, share, [orientation], torch.zeros(1), random)
+    expected = functional.grid_sample(oriented(images, orientation), places, align_corners=False)
+    torch.testing.assert_close(crops, expected, rtol=0, atol=0.01)
+    widths = (places[:, 0, -1, 0] - places[:, 0, 0, 0]) / 2
+    assert places.abs().max() < 1 and widths.median() == pytest.approx(share, rel=0.15)
 
 
 @pytest.mark.parametrize("allowed", [[0], [0, 1], [3, 6], list(range(8))])
 def test_augmented_images_vary_and_take_only_the_allowed_orientations(allowed):
     random, views = np.random.default_rng(0), torch.cat([oriented(PHOTO, o) for o in range(8)])
-    x = augmentation.augment(PHOTO.expand(100, -1, -1, -1), 64, allowed, PHOTO.std(), random)
+    x = augmentation.augment(PHOTO.expand(100, -1, -1, -1), 64, 1, allowed, PHOTO.std(), random)[0]
     likeness = np.corrcoef(x.flatten(1), views.flatten(1))[:100, 100:]
     assert set(likeness.argmax(axis=1)) == set(allowed)
     assert x.mean((1, 2, 3)).std() > 0.05 * PHOTO.std() and likeness.max(axis=1).min() < 0.99
@@ -87,7 +90,7 @@ def test_a_batch_in_chunks_has_the_gradient_of_the_whole():
     images = 255 * torch.rand(7, 1, 16, 16, generator=torch.Generator().manual_seed(0))
     for chunks in (1, 3):
         twin.zero_grad()
-        features = balanced_batches._features(twin, images, chunks)
+        features = balanced_batches._features(twin, images, torch.zeros(7, 16, 16, 2), 0, chunks)
         (features.square().sum(1) * torch.arange(7)).sum().backward()
         gradients.append(twin.body.body.weight.grad)
     torch.testing.assert_close(*gradients)
