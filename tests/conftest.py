@@ -1,8 +1,12 @@
+import hashlib
 from typing import NamedTuple
 
 import pytest
+import torch
+from safetensors.torch import save_file
 
 from nanni_port.cli import main
+from nanni_port.networks.backbones import SOURCES, Source
 
 
 class Outcome(NamedTuple):
@@ -21,3 +25,29 @@ def nanni(capsys):
         return Outcome(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    """No connection to Hugging Face, and nothing in its cache."""
+
+    def refuse(*args):
+        raise ConnectionError
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *args: None)
+
+
+@pytest.fixture
+def weights(offline, monkeypatch, tmp_path):
+    """A folder of weights for timm's tiny test networks, which stand in for the real ones."""
+    import timm
+
+    folder = tmp_path / "weights"
+    folder.mkdir()
+    for name, model in zip(SOURCES, ["test_convnext", "test_convnext2", "test_vit"], strict=True):
+        torch.manual_seed(0)
+        save_file(timm.create_model(model).state_dict(), path := folder / f"{model}.safetensors")
+        checksum = hashlib.sha256(path.read_bytes()).hexdigest()
+        monkeypatch.setitem(SOURCES, name, Source(model, SOURCES[name].side, (1, 2, 3), checksum))
+    return folder

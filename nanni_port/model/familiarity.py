@@ -14,29 +14,11 @@ from typing import NamedTuple, Self
 import numpy as np
 import torch
 
-_SCALES = 5
 _RIDGE = 0.008  # added to the variance of each direction, for features of deviation 1
 _FLAGGED, _FLAGGED_BY_PROTOTYPES = 0.02, 0.005  # of held-out training samples
 _FEWEST_HELD_OUT = 30  # for the second distance to be used
 _MOST_REFERENCES = 4096
 _MOST_SLICES = 8
-
-
-def texture_statistics(pixels: np.ndarray) -> np.ndarray:
-    """For N×C×224×224 pixels, N × 30 numbers; 36 in colour."""
-    x = torch.from_numpy(np.array(pixels, np.float32, order="C"))
-    grey, statistics = x.mean(1, keepdim=True), []
-    if x.shape[1] > 1:
-        colour = x - grey
-        statistics += [colour.mean((2, 3)), colour.std((2, 3)).log1p()]
-    for _ in range(_SCALES):  # Haar wavelets
-        a, b, c, d = (grey[..., row::2, column::2] for row in (0, 1) for column in (0, 1))
-        edges = torch.cat([a - b + c - d, a + b - c - d, a - b - c + d], 1).abs()
-        # The constants keep rounding noise from mattering in a flat image.
-        statistics.append((edges.mean((2, 3)) + 0.3).log())
-        statistics.append((edges.square().mean((2, 3)) + 0.1).log() / 2)
-        grey = (a + b + c + d) / 4
-    return torch.cat(statistics, 1).double().numpy()
 
 
 class Familiarity(NamedTuple):

@@ -9,9 +9,9 @@ import numpy as np
 from nanni_port.compat.imresize import imresize
 from nanni_port.engine.lazy import LazyImages
 from nanni_port.io.pixels import narrowed
-from nanni_port.model.familiarity import texture_statistics
 from nanni_port.model.pyramid import pyramid_descriptor
 from nanni_port.model.slices import deal_slices
+from nanni_port.model.texture import texture_statistics
 from nanni_port.networks.toolbox import INPUT_SIZE
 from nanni_port.progress import stage
 from nanni_port.toolbox.hasc.hasc_image import hasc_image

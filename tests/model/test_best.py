@@ -1,46 +1,21 @@
-import hashlib
 import os
 import shutil
 
-import huggingface_hub
 import numpy as np
 import pytest
 import timm
 import torch
-from safetensors.torch import save_file
 
 from nanni_port import DissimilarityClassifier
 from nanni_port.engine.projection import describe
 from nanni_port.errors import InputError
 from nanni_port.model import frozen
-from nanni_port.networks.backbones import SOURCES, Backbone, Source, weights_file
+from nanni_port.networks.backbones import SOURCES, Backbone, weights_file
 from tests.samples import stripes, write_folders
 
 X, Y = stripes()
 SHORT = {"k": 2, "iterations": 2, "batch_size": 4, "device": "cpu"}
 OPTIONS = "--preset", "best", "--iterations", 2, "--batch-size", 4, "--k", 2, "--device", "cpu"
-
-
-@pytest.fixture
-def offline(monkeypatch):
-    def refuse(*args):
-        raise ConnectionError
-
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *args: None)
-
-
-@pytest.fixture
-def weights(offline, monkeypatch, tmp_path):
-    """A folder of weights for timm's tiny test networks, which stand in for the real ones."""
-    folder = tmp_path / "weights"
-    folder.mkdir()
-    for name, model in zip(SOURCES, ["test_convnext", "test_convnext2", "test_vit"], strict=True):
-        torch.manual_seed(0)
-        save_file(timm.create_model(model).state_dict(), path := folder / f"{model}.safetensors")
-        checksum = hashlib.sha256(path.read_bytes()).hexdigest()
-        monkeypatch.setitem(SOURCES, name, Source(model, SOURCES[name].side, (1, 2, 3), checksum))
-    return folder
 
 
 @pytest.mark.parametrize("precision", [None, "float64"])
