@@ -199,8 +199,11 @@ def test_paper_has_probabilities_too_which_agree_with_its_labels():
     assert len(classifier.members_) == 1
 
 
-@pytest.mark.parametrize(("per_class", "trained_on"), [(6, [15, 15, 15, 18]), (16, [42])])
-def test_a_network_gives_up_samples_only_if_its_classes_can_spare_them(per_class, trained_on):
+@pytest.mark.parametrize(
+    ("per_class", "groups", "trained_on"),
+    [(6, None, [15, 15, 15, 18]), (16, None, [42]), (16, np.arange(48) % 4, [36, 36, 36, 48])],
+)
+def test_a_network_gives_up_samples_only_if_the_set_can_spare_them(per_class, groups, trained_on):
     seen = []
 
     class Watched(BalancedBatches):
@@ -209,7 +212,7 @@ def test_a_network_gives_up_samples_only_if_its_classes_can_spare_them(per_class
             return super().learn(network, examples, *others)
 
     DissimilarityClassifier(networks="Small80", objective=Watched(iterations=0)).fit(
-        *stripes(per_class)
+        *stripes(per_class), groups
     )
     assert seen[1:] == trained_on  # after the trial batch
 

@@ -12,6 +12,7 @@ from nanni_port.compat.random import Stream
 from nanni_port.engine.devices import check_fits, storage_dtype
 from nanni_port.engine.network import Network
 from nanni_port.engine.projection import describe
+from nanni_port.model.convergence import find_fault
 from nanni_port.model.cost import TIMED_ITERATIONS, Cost, Workload, iteration_seconds, seconds_of
 from nanni_port.model.evidence import joined_evidence
 from nanni_port.model.familiarity import prototype_span
@@ -29,10 +30,8 @@ from nanni_port.training.objective import Attempt, Learned, Objective
 from nanni_port.training.prototypes import Prototypes
 
 ATTEMPTS = 3
-_LEAST_ITERATIONS = 100  # before a run can be called stuck
-_NEAR_CHANCE = 0.01
-_LEAST_SPREAD = 1e-6  # a few steps of single precision near one half
 _CAN_SPARE = 16  # samples in a typical class
+_MOST_SPARED = 0.22  # of the samples; a slice is usually an eighth
 _REHEARSAL = 0.25  # of the iterations
 _USUAL_SAMPLES, _GROWTH = 1000, 0.4  # iterations grow as this power of the samples
 _PICTURE_SIZE, _PICTURED_CLASSES = (64, 64), 20
@@ -126,9 +125,9 @@ class SiameseMember(Member):
         return Cost(seconds, 3 * self._weight_bytes(layout, device))
 
     def fit(self, data: TrainingSet, fitting: Fitting) -> tuple[Fitted, Arrays]:
-        """Small classes can spare no sample, so then short rehearsals hold a slice out each."""
+        """If the set cannot spare a slice, short rehearsals hold one out each in its place."""
         member = self.sized(len(data))
-        if not self.held_out or np.median(np.bincount(data.codes)) >= _CAN_SPARE:
+        if not self.held_out or self._can_spare(data):
             return member._fit(data, fitting)
         short, unsaved = member.shortened(_REHEARSAL), Fitting(fitting.seed, fitting.device)
         rehearsals = [replace(short, held_out=(each,)) for each in HELD_OUT]
@@ -191,6 +190,11 @@ class SiameseMember(Member):
         )
         return fitted, learned._replace(embeddings=embeddings), features
 
+    def _can_spare(self, data: TrainingSet) -> bool:
+        """Not with small classes, nor if a few large groups make its slice large or empty."""
+        share = len(self._split(data)[1]) / len(data)
+        return bool(np.median(np.bincount(data.codes)) >= _CAN_SPARE) and 0 < share <= _MOST_SPARED
+
     def _lengthened(self, factor: float) -> Self:
         iterations = math.ceil(factor * self.objective.iterations)
         return replace(self, objective=replace(self.objective, iterations=iterations))
@@ -218,18 +222,6 @@ class SiameseMember(Member):
     def _weight_bytes(self, layout: Network, device: torch.device) -> int:
         itemsize = storage_dtype(self.precision, device).itemsize
         return itemsize * sum(p.numel() for p in layout.parameters())
-
-
-def find_fault(losses: list[float], chance: float | None, features: np.ndarray) -> str | None:
-    """Why a network has plainly not converged, judged on its training data alone."""
-    if len(losses) < _LEAST_ITERATIONS:
-        return None
-    if np.ptp(features, axis=0).max() < _LEAST_SPREAD:
-        return "its space is constant"
-    last = float(np.mean(losses[-len(losses) // 4 :]))
-    if chance is not None and last > chance - _NEAR_CHANCE:
-        return f"its loss stayed at chance ({last:.3f})"
-    return None
 
 
 def _thumbnails(cells: list[np.ndarray]) -> np.ndarray:
