@@ -15,7 +15,7 @@ from sklearn.utils import estimator_checks
 
 from nanni_port import DissimilarityClassifier, DissimilaritySpace, OneShotClassifier, matlab
 from nanni_port.errors import InputError
-from nanni_port.model import siamese, views
+from nanni_port.model import convergence, views
 from nanni_port.training import BalancedBatches
 from tests.samples import stripes
 
@@ -274,7 +274,7 @@ def test_predicting_needs_a_fit():
 def test_a_stuck_network_is_retrained_twice_then_kept_with_a_warning(monkeypatch):
     blank = np.zeros((4, 8, 8), np.uint8), [0, 0, 1, 1]
     assert DissimilarityClassifier(**PAPER).fit(*blank).ensemble_.warnings == []  # too soon to tell
-    monkeypatch.setattr(siamese, "_LEAST_ITERATIONS", 1)
+    monkeypatch.setattr(convergence, "_LEAST_ITERATIONS", 1)
     with pytest.warns(ConvergenceWarning, match="3 attempts"):
         classifier = DissimilarityClassifier(**PAPER).fit(*blank)
     assert len(set(classifier.ensemble_.members[0].seeds)) == 3
@@ -285,4 +285,4 @@ def test_a_stuck_network_is_retrained_twice_then_kept_with_a_warning(monkeypatch
     ("loss", "count", "is_stuck"), [(0.69, 100, True), (0.69, 99, False), (0.6, 100, False)]
 )
 def test_a_loss_at_ln_2_is_stuck_only_in_a_long_enough_run(loss, count, is_stuck):
-    assert bool(siamese.find_fault([loss] * count, np.log(2), np.eye(2))) == is_stuck
+    assert bool(convergence.find_fault([loss] * count, np.log(2), np.eye(2))) == is_stuck

@@ -92,6 +92,8 @@ class MultiScale(Network):
                 for name, parameter in shared.named_parameters(recurse=False):
                     setattr(own, name, parameter)
         self.scales: Any = nn.ModuleList(nets)
+        self.register_state_dict_post_hook(_drop_shared)
+        self.register_load_state_dict_pre_hook(_repeat_shared)
 
     def forward(self, images: Tensor) -> Tensor:
         return _mean([net(_resized(images, net)) for net in self.scales])
@@ -106,6 +108,24 @@ class MultiScale(Network):
     def of_crops(self, crops: Tensor, places: Tensor, scale: int) -> Tensor:
         net = self.scales[scale]
         return net.features_of(net.maps(crops, places))
+
+
+def _shared_names(network: MultiScale, prefix: str) -> dict[str, str]:
+    """For each parameter of the later sizes, its name in the first."""
+    return {
+        f"{prefix}scales.{scale}.{name}": f"{prefix}scales.0.{name}"
+        for scale in range(1, len(network.scales))
+        for name, _ in network.scales[0].named_parameters()
+    }
+
+
+def _drop_shared(network: MultiScale, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    for name in _shared_names(network, prefix):
+        del state[name]
+
+
+def _repeat_shared(network: MultiScale, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    state |= {n: state[at] for n, at in _shared_names(network, prefix).items() if at in state}
 
 
 def _resized(images: Tensor, net: Network) -> Tensor:

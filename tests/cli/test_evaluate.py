@@ -10,7 +10,7 @@ import pytest
 import timm
 from scipy.io import loadmat
 
-from nanni_port.model import siamese
+from nanni_port.model import convergence
 from tests.samples import PAPER, QUICK, stripes, write_folders
 
 IMAGES, LABELS = stripes()
@@ -138,7 +138,7 @@ def test_impossible_plans_are_refused(evaluate, tmp_path, options, message):
 
 
 def test_a_stuck_member_is_a_warning_and_not_a_failure(evaluate, tmp_path, monkeypatch):
-    monkeypatch.setattr(siamese, "_LEAST_ITERATIONS", 1)
+    monkeypatch.setattr(convergence, "_LEAST_ITERATIONS", 1)
     outcome = evaluate(*PAPER)
     summary = results(tmp_path / "run")
     assert outcome.status == 0 and f"Warning: {summary['warnings'][0]}" in outcome.err

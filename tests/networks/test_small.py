@@ -9,6 +9,7 @@ from nanni_port.engine.devices import place, uses_bfloat16
 from nanni_port.networks.pooling import map_statistics
 from nanni_port.networks.registry import build_network
 from nanni_port.networks.small import MultiScale
+from nanni_port.store.weights import restore, state_of
 from tests.samples import stripes
 
 CPU = torch.device("cpu")
@@ -29,6 +30,14 @@ def test_an_iteration_at_one_size_teaches_every_size_but_keeps_their_batch_norm_
     network.of_crops(crops, places, 1).square().sum().backward()
     assert all(p.grad is not None for net in network.scales for p in net.parameters())
     assert [int(net.norm.num_batches_tracked) for net in network.scales] == [0, 1, 0]
+
+
+def test_the_shared_weights_are_stored_once():
+    network, loaded, images = MultiScale(1).eval(), MultiScale(1), torch.rand(2, 1, 128, 128)
+    restore(loaded, arrays := state_of(network))
+    assert torch.equal(loaded.describe(images), network.describe(images))
+    stored = sum(array.size for array in arrays.values())
+    assert stored < 1.02 * sum(p.numel() for p in network.parameters())
 
 
 def test_the_space_is_the_first_columns_of_what_the_svm_reads():
