@@ -35,12 +35,17 @@ def read_runs() -> Runs:
 
 def rewritten(page: str, runs: Runs) -> str:
     """``page``, with each marked block made afresh from ``runs``."""
+    return filled(page, lambda name: _BLOCKS[name](runs))
+
+
+def filled(page: str, block: Callable[[str], str]) -> str:
+    """``page``, with the text that ``block`` gives for the name of each marked block."""
     return BLOCK.sub(
-        lambda m: f"<!-- from the runs: {m[1]} -->\n\n{_BLOCKS[m[1]](runs)}\n\n<!-- end -->", page
+        lambda m: f"<!-- from the runs: {m[1]} -->\n\n{block(m[1])}\n\n<!-- end -->", page
     )
 
 
-def _table(header: list[str], rows: Iterable[list[str]]) -> str:
+def table(header: list[str], rows: Iterable[list[str]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
@@ -88,7 +93,7 @@ def _summary(runs: Runs) -> str:
         ],
         ["Lake's runs, his Hausdorff baseline", *_compared(baseline["published"], baseline)],
     ]
-    return _table(["experiment", *_COLUMNS], rows)
+    return table(["experiment", *_COLUMNS], rows)
 
 
 def _setting(results: Results) -> str:
@@ -108,7 +113,7 @@ def _fold_runs(runs: Runs, dataset: str) -> str:
             parts += [
                 f"Run `{name}`: {_setting(results)}. {results['n_tested']} of "
                 f"{results['n_samples']:,} samples tested. Device: {devices}.",
-                _table(["method", *_COLUMNS], rows),
+                table(["method", *_COLUMNS], rows),
             ]
     return "\n\n".join(parts) or f"**No run on {dataset}'s test folds has been finished.**"
 
@@ -123,7 +128,7 @@ def _cat_inner(runs: Runs) -> str:
         ]
 
     inner = (results for name, results in runs.items() if name.startswith("cat-inner-"))
-    return _table(["spectrogram", "settings", "inner accuracy (95% interval)"], map(cells, inner))
+    return table(["spectrogram", "settings", "inner accuracy (95% interval)"], map(cells, inner))
 
 
 def _brodatz(runs: Runs) -> str:
@@ -131,7 +136,7 @@ def _brodatz(runs: Runs) -> str:
         [name, *_compared(result["published"], result), percent(result["deviation"])]
         for name, result in runs["brodatz"]["methods"].items()
     )
-    return _table(["method", *_COLUMNS, "deviation over trials"], rows)
+    return table(["method", *_COLUMNS, "deviation over trials"], rows)
 
 
 def _brodatz_choices(runs: Runs) -> str:
@@ -140,7 +145,7 @@ def _brodatz_choices(runs: Runs) -> str:
         [name, *(f"{percent(m['accuracy'])} ({100 * m['change']:+z.2f})" for m in methods.values())]
         for name, methods in alternatives.items()
     )
-    return _table(["instead", *next(iter(alternatives.values()))], rows)
+    return table(["instead", *next(iter(alternatives.values()))], rows)
 
 
 def _omniglot(runs: Runs) -> str:
@@ -154,7 +159,7 @@ def _omniglot(runs: Runs) -> str:
         status = (
             f"The recipe ran for {training['steps']:,} steps, {ending}. The weights of step "
             f"{training['best_step']:,} are scored. Device: {runs['omniglot']['device']}.\n\n"
-            + _table(["step", *shown], [["held-out accuracy", *(curve[step] for step in shown)]])
+            + table(["step", *shown], [["held-out accuracy", *(curve[step] for step in shown)]])
         )
     rows = (
         [
@@ -164,7 +169,7 @@ def _omniglot(runs: Runs) -> str:
         ]
         for task in [*list(chapter.CHAPTER)[:4], chapter.LAKES_RUNS, *list(chapter.CHAPTER)[4:]]
     )
-    return f"{status}\n\n{_table(['task', 'published', *_MODELS], rows)}"
+    return f"{status}\n\n{table(['task', 'published', *_MODELS], rows)}"
 
 
 _MODELS = (chapter.RECIPE, chapter.SHIPPED)

@@ -1,0 +1,123 @@
+"""The accuracy of the quick and best presets beside their peers, on the same folds.
+
+    python tools/accuracy.py DATA --name NAME --work DIR --per-class 5 --per-class 20
+
+DATA takes the options of ``nanni evaluate``. Each ``--per-class`` adds a run on the first fold with
+so many training samples of each class. The figures go to DIR/NAME.json; a stopped run goes on.
+The fine-tuned peer trains for as many CPU-seconds as the best preset took on the same fold.
+"""
+
+import json
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from time import process_time
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from typer import Option, run
+
+from nanni_port.cli.console import progress_bars
+from nanni_port.cli.options import grouped
+from nanni_port.cli.reading import Data, Folding
+from nanni_port.engine.devices import device_name
+from nanni_port.experiment.jobs import Runner, is_done, load_outcome, save_outcome
+from nanni_port.experiment.measures import accuracy
+from nanni_port.experiment.plan import JOBS, Plan
+from nanni_port.experiment.run import NAMES
+from nanni_port.experiment.run import run as run_plan
+from nanni_port.io.dataset import read_dataset
+from nanni_port.model.recipe import make_recipe
+from nanni_port.model.siamese import SiameseMember
+from nanni_port.model.views import Part, TrainingSet, Views
+from nanni_port.published.datasets import SETS
+from nanni_port.store.run_folder import EVALUATION, claimed
+from nanni_port.toolbox.separate_classes_idx import class_members
+from tools import accuracy_peers
+
+CPU = torch.device("cpu")
+_TIMED_IMAGES = 32
+
+
+@grouped
+def main(
+    data: Data,
+    name: Annotated[str, Option(help="Of the set, in the tables.")],
+    work: Annotated[Path, Option(metavar="DIR", help="Where the runs and the figures are kept.")],
+    reading: Folding,
+    per_class: Annotated[list[int] | None, Option(min=2, metavar="N")] = None,
+    only_folds: Annotated[list[int] | None, Option(min=1, metavar="N")] = None,
+    whole: Annotated[bool, Option(help="Run on whole training folds too.")] = True,
+    published: Annotated[
+        str | None, Option(metavar="SET", help="Read and split DATA as `nanni reproduce SET` does.")
+    ] = None,
+) -> None:
+    """Write the figures of one data set."""
+    recipe, options = make_recipe("best"), reading.options()
+    samples = SETS[published].read(data, options) if published else read_dataset(data, options)
+    plan = Plan.checked(recipe, recipe.members, samples, SETS[published].folds if published else 5)
+    plans = {"all": replace(plan, only_folds=only_folds or ())} if whole else {}
+    plans |= {str(count): with_few(plan, count) for count in per_class or ()}
+    figures = {size: measure(each, plan.views, work / name / size) for size, each in plans.items()}
+    (work / f"{name}.json").write_text(json.dumps(figures, indent=1) + "\n")
+
+
+def with_few(plan: Plan, count: int) -> Plan:
+    """Its first fold, with ``count`` training samples of each class, drawn at random."""
+    (train, test), random = plan.splits[1], np.random.default_rng(0)
+    drawn = [random.permutation(rows)[:count] for rows in class_members(plan.codes[train])]
+    splits = [(np.sort(train[np.concatenate(drawn)]), test)]
+    description = f"{count} samples a class from fold 1 of {plan.description}"
+    return replace(plan, protocol=plan.protocol._replace(splits=splits, description=description))
+
+
+def measure(plan: Plan, views: Views, folder: Path) -> dict[str, Any]:
+    """Both presets share a run ``folder``, and so the network that they have in common."""
+    figures: dict[str, Any] = {"protocol": plan.description, "device": device_name(CPU)}
+    seconds = _seconds(plan, folder)
+    for preset in ("quick", "best"):
+        recipe = make_recipe(preset)
+        own = replace(plan, recipe=recipe, members=recipe.members)
+        vars(own)["views"] = views  # so that frozen features are worked out once for every size
+        summary = run_plan(own, folder, "cpu")[0]
+        figures[preset] = {
+            "rows": {row: each["accuracy"] for row, each in summary["methods"].items()},
+            "interval": summary["methods"][summary["headline"]]["interval"],
+            "calibration": summary["calibration"],
+            "n_unfamiliar": summary["n_unfamiliar"],
+        }
+    scores: dict[str, list[np.ndarray]] = {"fine-tuned": [], "frozen": []}
+    for fold, (train, test) in plan.splits.items():
+        parts = TrainingSet(views, plan.codes, train), Part(views, test)
+        peers = {
+            "fine-tuned": partial(accuracy_peers.fine_tuned, *parts, seconds[fold]),
+            "frozen": partial(accuracy_peers.frozen, *parts),
+        }
+        for peer, score in peers.items():
+            if not (path := folder.parent / f"{folder.name} {peer} {fold}.npy").exists():
+                np.save(path, score())
+            scores[peer].append(np.load(path))
+    codes = plan.codes[np.concatenate([test for _, test in plan.splits.values()])]
+    found = {peer: accuracy(np.concatenate(each), codes) for peer, each in scores.items()}
+    return figures | found | {"tested": len(codes), "seconds": np.mean(list(seconds.values()))}
+
+
+def _seconds(plan: Plan, folder: Path) -> dict[int, float]:
+    """Train the networks, and give each fold's CPU time as if no other shared its features."""
+    seconds = dict.fromkeys(plan.splits, 0.0)
+    with claimed(folder, EVALUATION, NAMES):
+        (folder / JOBS).mkdir(exist_ok=True)
+        for job in (job for job in plan.jobs(folder) if isinstance(job.member, SiameseMember)):
+            if not is_done(folder, job):
+                started, outcome = process_time(), Runner(plan, folder).run(job, "cpu")
+                outcome.notes["cpu_seconds"] = process_time() - started
+                save_outcome(folder, job, outcome)
+            seconds[job.fold] += load_outcome(folder, job).notes["cpu_seconds"]
+    each = accuracy_peers.frozen_seconds(plan.pixels[:_TIMED_IMAGES])
+    return {fold: seconds[fold] + each * sum(map(len, plan.splits[fold])) for fold in seconds}
+
+
+if __name__ == "__main__":
+    with progress_bars():
+        run(main)
