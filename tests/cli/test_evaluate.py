@@ -39,10 +39,10 @@ def test_the_demo_learns(nanni, tmp_path):
 
 def test_the_run_folder_holds_results_scores_and_a_page(evaluate, tmp_path):
     (tmp_path / "data" / "wide").rename(tmp_path / "data" / "x&lt; $_$ 漢")
-    assert evaluate(*QUICK, "--iterations", 25).status == 0
+    assert evaluate(*QUICK, "--iterations", 80).status == 0
     summary, saved = results(tmp_path / "run"), loadmat(tmp_path / "run" / "scores.mat")
     assert (summary["n_samples"], summary["classes"]) == (18, ["2", "10", "x&lt; $_$ 漢"])
-    assert summary["overrides"] == {"networks": ["Small80"], "iterations": 25, "batch_size": 6}
+    assert summary["overrides"] == {"networks": ["Small80"], "iterations": 80, "batch_size": 6}
     assert saved["labels"].ravel().tolist() == [1] * 6 + [2] * 6 + [3] * 6
     assert (
         summary["accuracy"]
