@@ -80,8 +80,7 @@ class FittedFrozen(Fitted):
 
     @classmethod
     def _fields(cls, arrays: Arrays, notes: Notes, loading: Loading) -> dict[str, Any]:
-        with torch.device("meta"):
-            backbone = Backbone(notes["network"], loading.channels, None)
+        backbone = Backbone(notes["network"], loading.channels, None)
         restore(backbone, under("network", arrays))
         place(backbone, loading.device, notes["precision"])
         svm = Svm.from_arrays(under("svm", arrays))

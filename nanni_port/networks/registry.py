@@ -102,7 +102,11 @@ NETWORKS = {
         ),
         Architecture("MultiScale", _multi_scale, iterations=1100),
         Architecture(
-            PretrainedTwin.NAME, partial(_pretrained_twin, None), iterations=240, prior=1.5
+            PretrainedTwin.NAME,
+            partial(_pretrained_twin, None),
+            is_lazy=False,
+            iterations=240,
+            prior=1.5,
         ),
         Architecture("Capsule", _capsule),
     )
