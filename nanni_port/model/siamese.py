@@ -130,8 +130,11 @@ class SiameseMember(Member):
         if not self.held_out or self._can_spare(data):
             return member._fit(data, fitting)
         short, unsaved = member.shortened(_REHEARSAL), Fitting(fitting.seed, fitting.device)
-        rehearsals = [replace(short, held_out=(each,)) for each in HELD_OUT]
-        records = [each._fit(data, unsaved)[1] for each in rehearsals if len(each._split(data)[1])]
+        records = [
+            rehearsal._evidence(rehearsal._train(data, unsaved)[2], data)
+            for rehearsal in (replace(short, held_out=(each,)) for each in HELD_OUT)
+            if len(rehearsal._split(data)[1])
+        ]
         fitted, record = replace(member, held_out=())._fit(data, fitting)
         return fitted, record | joined_evidence(records)
 
@@ -142,12 +145,10 @@ class SiameseMember(Member):
             return fitted, record
         held, described = self._split(data)[1], learned.embeddings
         if len(held):
-            record |= self.svm.evidence(features, data.codes, held)
+            record |= self._evidence(features, data)
             if described is not None:  # the prototypes, like the SVM, now learn from every sample
-                embeddings, stream = (
-                    described[:, : learned.network.features],
-                    Stream(fitted.seeds[-1]),
-                )
+                embeddings = described[:, : learned.network.features]
+                stream = Stream(fitted.seeds[-1])
                 centres = self.prototypes.among_embeddings(embeddings, data.codes, stream)[0]
                 fitted.space = replace(fitted.space, prototypes=centres)
                 features = fitted.space.features_of(described)
@@ -189,6 +190,10 @@ class SiameseMember(Member):
             span=prototype_span(scores[held]),
         )
         return fitted, learned._replace(embeddings=embeddings), features
+
+    def _evidence(self, features: np.ndarray, data: TrainingSet) -> Arrays:
+        assert self.svm, "a space alone holds nothing out"
+        return self.svm.evidence(features, data.codes, self._split(data)[1])
 
     def _can_spare(self, data: TrainingSet) -> bool:
         """Not with small classes, nor if a few large groups make its slice large or empty."""
