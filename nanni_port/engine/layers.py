@@ -44,6 +44,10 @@ class Block:
         """The height or width after the whole block."""
         return self.convolved(side) // self.pool
 
+    def needed(self, side: int) -> int:
+        """The least height or width that `pooled` turns into ``side``."""
+        return (side * self.pool - 1) * self.stride + self.size
+
 
 def parse(layers: str) -> list[Block]:
     """The blocks of a description.
@@ -77,3 +81,16 @@ def shapes(blocks: list[Block], input_shape: tuple[int, ...]) -> list[tuple[int,
             )
         result.append((block.filters, height, width))
     return result
+
+
+def receptive_field(blocks: list[Block], height: int, width: int) -> tuple[int, int]:
+    """The size of the top left part of an image that the last block's maps depend on.
+
+    ``height`` and ``width`` are those of the maps. Pools and strides drop the rest of the image.
+
+    >>> receptive_field(parse("conv7x128/4 pool conv3x64 pool"), 3, 3)
+    (67, 67)
+    """
+    for block in reversed(blocks):
+        height, width = block.needed(height), block.needed(width)
+    return height, width

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from nanni_port.engine.backends import backend_for
 from nanni_port.engine.backends.torch import flatten
-from nanni_port.engine.layers import DROPOUT, parse, shapes
+from nanni_port.engine.layers import DROPOUT, parse, receptive_field, shapes
 from nanni_port.engine.network import Network
 from nanni_port.errors import InputError
 
@@ -43,6 +43,8 @@ class Twin(Network):
         self.layers = layers
         self.blocks = parse(layers)
         self.shapes = shapes(self.blocks, self.input_shape)
+        height, width = receptive_field(self.blocks, *self.shapes[-1][1:])
+        self._used = ..., slice(height), slice(width)  # no other pixel reaches the output
         self.dropout = DROPOUT if layers.startswith("dropout") else 0.0  # the trainer applies it
         self.convolutions: Any = nn.ModuleList(
             _learnables(block.size, block.size, channels // block.groups, block.filters)
@@ -55,10 +57,10 @@ class Twin(Network):
             raise InputError(
                 f"The network takes {self.input_shape}, not {tuple(images.shape[1:])}."
             )
-        return backend_for(self.dense[0]).forward(self, images)
+        return backend_for(self.dense[0]).forward(self, images[self._used])
 
     def predict_directly(self, images: np.ndarray | Tensor) -> Tensor | None:
-        return backend_for(self.dense[0]).predict(self, images)
+        return backend_for(self.dense[0]).predict(self, images[self._used])
 
     @property
     def multiply_adds(self) -> int:

@@ -1,3 +1,5 @@
+from functools import reduce
+
 import numpy as np
 import pytest
 import torch
@@ -8,10 +10,12 @@ from torch.nn import functional
 from nanni_port.engine.backends.cpu import spectral
 from nanni_port.engine.backends.cpu.backend import has_kernels
 from nanni_port.engine.backends.cpu.fourier import SIZES
-from nanni_port.engine.backends.cpu.layer import tile_size
+from nanni_port.engine.backends.cpu.layer import cheapest_tiles
 from nanni_port.engine.backends.cpu.maps import Epilogue
 from nanni_port.engine.backends.cpu.products import PANEL, dense
+from nanni_port.engine.backends.cpu.tiles import tiling
 from nanni_port.engine.backends.cpu.vectors import address
+from nanni_port.engine.layers import parse, receptive_field, shapes
 from nanni_port.engine.projection import embed
 from tests.peers import plain_twin
 from tests.samples import small_twin
@@ -38,25 +42,29 @@ def descriptions(draw):
     return " ".join([*words, "conv1x3/3"])
 
 
+@pytest.mark.parametrize("training", [False, True])
 @pytest.mark.parametrize("size", SIZES)
-def test_every_tile_size_gives_the_convolution_and_its_weight_gradient(size):
+def test_every_tile_size_gives_the_convolution_and_its_gradients(size, training):
     random = np.random.default_rng(size)
     shapes = (3, 37, 21, PANEL), (5, 5, PANEL, 2 * PANEL), (3, 33, 17, 2 * PANEL)
     x, weight, gradient = (random.standard_normal(shape, np.float32) for shape in shapes)
-    exact = torch.tensor(weight, dtype=torch.float64, requires_grad=True)
-    sums = functional.conv2d(torch.tensor(x).double().movedim(3, 1), exact.permute(3, 2, 0, 1))
+    exact = [torch.tensor(each, dtype=torch.float64, requires_grad=True) for each in (weight, x)]
+    sums = functional.conv2d(exact[1].movedim(3, 1), exact[0].permute(3, 2, 0, 1))
     sums.backward(torch.tensor(gradient).movedim(3, 1))
 
-    out, total, bias = np.empty_like(gradient), np.zeros_like(weight), np.zeros(2 * PANEL, "f")
-    spectral.convolve(x, weight, size, Epilogue(1, address(bias), 1.0, 0), out)
-    spectral.add_weight_gradient(x, gradient, size, total)
+    tiles, totals = tiling(size, 5, 1, 33, 17, training), [np.zeros_like(weight), np.zeros_like(x)]
+    out, bias = np.empty_like(gradient), np.zeros(2 * PANEL, "f")
+    spectral.convolve(x, weight, tiles, Epilogue(1, address(bias), 1.0, 0), out)
+    spectral.add_gradients(x, gradient, weight.swapaxes(2, 3).copy(), tiles, *totals)
     close(out, sums.detach().movedim(1, 3).numpy())
-    close(total, exact.grad.numpy())
+    for total, each in zip(totals, exact, strict=True):
+        close(total, each.grad.numpy())
 
 
 def test_large_layers_go_spectral_and_first_layers_do_not():
-    assert tile_size(7, 64, 128, 2, 100, 100) in SIZES
-    assert tile_size(10, 1, 64, 2, 214, 214) == tile_size(1, 128, 64, 1, 53, 53) == 0
+    assert cheapest_tiles(7, 64, 128, 2, 100, 100, False).size in SIZES
+    assert not cheapest_tiles(10, 1, 64, 2, 214, 214, False)
+    assert not cheapest_tiles(1, 128, 64, 1, 53, 53, False)
 
 
 @given(descriptions(), st.integers(70, 90), st.integers(70, 90), st.sampled_from([1, 3]))
@@ -66,6 +74,16 @@ def test_any_twin_equals_its_words_run_in_double(layers, height, width, channels
     expected = plain_twin(twin).double()(torch.from_numpy(images).double()).detach()
     close(embed(twin, images), expected.numpy())
     close(twin(torch.from_numpy(images)).sigmoid().detach(), expected.numpy())
+
+
+@given(descriptions(), st.integers(70, 90), st.integers(70, 90))
+def test_the_receptive_field_is_the_least_image_that_gives_the_same_maps(layers, height, width):
+    blocks = parse(layers)
+    last = shapes(blocks, (1, height, width))[-1]
+    rows, columns = receptive_field(blocks, *last[1:])
+    assert rows <= height and columns <= width
+    assert shapes(blocks, (1, rows, columns))[-1] == last
+    assert reduce(lambda side, block: block.pooled(side), blocks, rows - 1) == last[1] - 1
 
 
 @pytest.mark.parametrize(
@@ -79,6 +97,17 @@ def test_gradients_equal_torchs_in_double(layers):
     assert has_kernels(twins[0]) and not has_kernels(twins[1])
     for fast, exact in zip(*(twin.parameters() for twin in twins), strict=True):
         close(fast.grad, exact.grad.numpy(), 2e-5)
+
+
+def test_a_dead_filter_gets_no_gradient_at_all():
+    """Adam would scale any rounding error up to a whole step."""
+    twin = small_twin("conv3x64 relu conv5x64 relu conv5x64 pool", (1, 26, 26))
+    with torch.no_grad():
+        twin.convolutions[1][1][7] = -1e3
+    twin(torch.randn(5, 1, 26, 26, generator=torch.Generator().manual_seed(0))).sum().backward()
+    _, (into, _), (out_of, _) = twin.convolutions
+    assert into.grad[..., 6].any() and out_of.grad[:, :, 6].any()
+    assert not into.grad[..., 7].any() and not out_of.grad[:, :, 7].any()
 
 
 @given(st.lists(st.integers(0, 8), min_size=1, max_size=12), st.integers(1, 3))

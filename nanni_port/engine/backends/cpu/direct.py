@@ -26,16 +26,19 @@ def convolve(
     spread(share, count * -(-height // band))
 
 
-def add_weight_gradient(
-    x: np.ndarray, gradient: np.ndarray, stride: int, total: np.ndarray
+def add_gradients(
+    x: np.ndarray,
+    gradient: np.ndarray,
+    transposed: np.ndarray,
+    stride: int,
+    weight_gradient: np.ndarray,
+    x_gradient: np.ndarray | None,
 ) -> None:
-    _weight_gradient(maps_of(x), maps_of(gradient), len(total), stride, address(total))
-
-
-def input_gradient(gradient: np.ndarray, flipped: np.ndarray, stride: int, out: np.ndarray) -> None:
-    """``flipped`` is the weight with both its sides reversed, and filters before channels."""
-    out.fill(0)
-    _input_gradient(maps_of(gradient), address(flipped), len(flipped), stride, maps_of(out))
+    """Add to both gradients. ``transposed`` is the weight with filters before channels."""
+    sums, size = maps_of(gradient), len(transposed)
+    _weight_gradient(maps_of(x), sums, size, stride, address(weight_gradient))
+    if x_gradient is not None:
+        _input_gradient(sums, address(transposed), size, stride, maps_of(x_gradient))
 
 
 @helper
@@ -101,7 +104,7 @@ def _weight_gradient(x: Maps, gradient: Maps, size: int, stride: int, total: int
 
 
 @kernel
-def _input_gradient(gradient: Maps, flipped: int, size: int, stride: int, out: Maps) -> None:
+def _input_gradient(gradient: Maps, transposed: int, size: int, stride: int, out: Maps) -> None:
     filters, channels = gradient.channels, out.channels
     pixels = _pixel_offsets(gradient.height * gradient.width, 1, filters, 0)
     places = _pixel_offsets(
@@ -109,8 +112,8 @@ def _input_gradient(gradient: Maps, flipped: int, size: int, stride: int, out: M
     )
     for n in range(out.images):
         for tap in range(size * size):
-            left, right = pixel(gradient, n, 0, 0), flipped + tap * filters * channels
-            corner = pixel(out, n, size - 1 - tap // size, size - 1 - tap % size)
+            left, right = pixel(gradient, n, 0, 0), transposed + tap * filters * channels
+            corner = pixel(out, n, tap // size, tap % size)
             multiply(
                 left,
                 pixels,

@@ -105,7 +105,7 @@ def multiply(
     columns: int,
     out: int,
     out_rows: np.ndarray,
-    add: bool,
+    is_added: bool,
 ) -> None:
     """Row i of the left operand starts at ``left + left_rows[i]``, and follows ``layout``.
 
@@ -118,7 +118,7 @@ def multiply(
                 _row_addresses(left, left_rows, i),
                 _row_addresses(out + column, out_rows, i),
             )
-            _block(rows, places, layout, right + column, right_step, add)
+            _block(rows, places, layout, right + column, right_step, is_added)
 
 
 def dense(x: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
@@ -188,14 +188,19 @@ def _dense_unpacked(
                         factor = load_splat(x + n * inputs + row)
                         total = multiply_add(factor, load(weight + row * features + c), total)
                     store(sums + c, total)
-            for c in range(start, stop, LANES):
-                store(out + n * features + c, load(sums + c) + load(out + n * features + c))
+            add(sums + start, out + n * features + start, stop - start)
 
 
 @helper
 def copy(source: int, target: int, count: int) -> None:
     for c in range(0, count, LANES):
         store(target + c, load(source + c))
+
+
+@helper
+def add(source: int, target: int, count: int) -> None:
+    for c in range(0, count, LANES):
+        store(target + c, load(target + c) + load(source + c))
 
 
 @helper

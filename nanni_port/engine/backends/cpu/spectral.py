@@ -17,10 +17,11 @@ from nanni_port.engine.backends.cpu.maps import Epilogue, maps_of
 from nanni_port.engine.backends.cpu.products import PANEL, RowLayout, clear, multiply
 from nanni_port.engine.backends.cpu.tiles import (
     Spectra,
+    Tiling,
+    add_from_spectra,
     from_spectra,
     point,
     spectra_buffer,
-    tiling,
     to_spectra,
 )
 from nanni_port.engine.backends.cpu.vectors import (
@@ -47,34 +48,40 @@ class Filters(NamedTuple):
 
 
 def convolve(
-    x: np.ndarray,
-    weight: np.ndarray,
-    size: int,
-    epilogue: Epilogue,
-    out: np.ndarray,
-    margin: int = 0,
+    x: np.ndarray, weight: np.ndarray, tiles: Tiling, epilogue: Epilogue, out: np.ndarray
 ) -> None:
-    """With tiles of ``size``. ``weight`` is side × side × channels × filters."""
-    w = Filters(address(weight), *weight.shape[1:])
-    tiles = tiling(
-        size, w.size, epilogue.pool, out.shape[1] * epilogue.pool, out.shape[2] * epilogue.pool
-    )
-    for first, pairs in _batches(len(x) * tiles.pairs):
+    """``weight`` is side × side × channels × filters."""
+    w, size = Filters(address(weight), *weight.shape[1:]), tiles.size
+    for first, pairs in _batches(tiles.pairs(len(x))):
         spectra = spectra_buffer("spectra", pairs, size, max(w.channels, w.filters))
-        spread(to_spectra, pairs, first, maps_of(x), tiles, size, margin, spectra)
-        spread(_filter_share, size // 2 + 1, spectra, pairs, w)
+        spread(to_spectra, pairs, first, maps_of(x), tiles, size, spectra)
+        spread(_filter_share, size // 2 + 1, spectra, pairs, w, _twiddles(size, 1))
         spread(from_spectra, pairs, first, spectra, tiles, epilogue, maps_of(out))
 
 
-def add_weight_gradient(x: np.ndarray, gradient: np.ndarray, size: int, total: np.ndarray) -> None:
-    w = Filters(address(total), *total.shape[1:])
-    tiles = tiling(size, w.size, 1, *gradient.shape[1:3])
-    for first, pairs in _batches(len(x) * tiles.pairs):
-        inputs = spectra_buffer("spectra", pairs, size, w.channels)
-        outputs = spectra_buffer("gradient spectra", pairs, size, w.filters)
-        to_spectra(0, pairs, first, maps_of(x), tiles, size, 0, inputs)
-        to_spectra(0, pairs, first, maps_of(gradient), tiles, tiles.step, 0, outputs)
-        _correlate(inputs, outputs, pairs, w, _twiddles(size), *_work_buffers(w, pairs))
+def add_gradients(
+    x: np.ndarray,
+    gradient: np.ndarray,
+    transposed: np.ndarray,
+    tiles: Tiling,
+    weight_gradient: np.ndarray,
+    x_gradient: np.ndarray | None,
+) -> None:
+    """Add to both gradients, from that of the sums, which is transformed once for the two.
+
+    ``transposed`` is the weight with filters before channels.
+    """
+    total, size = Filters(address(weight_gradient), *weight_gradient.shape[1:]), tiles.size
+    w = Filters(address(transposed), *transposed.shape[1:])
+    for first, pairs in _batches(tiles.pairs(len(x))):
+        inputs = spectra_buffer("input spectra", pairs, size, total.channels)
+        outputs = spectra_buffer("spectra", pairs, size, max(w.channels, w.filters))
+        to_spectra(0, pairs, first, maps_of(x), tiles, size, inputs)
+        to_spectra(0, pairs, first, maps_of(gradient), tiles, tiles.step, outputs)
+        _correlate(inputs, outputs, pairs, total, _twiddles(size, 1), *_work_buffers(total, pairs))
+        if x_gradient is not None:
+            _filter_share(0, size // 2 + 1, outputs, pairs, w, _twiddles(size, -1))
+            add_from_spectra(pairs, first, outputs, tiles, maps_of(x_gradient))
 
 
 def _batches(pairs: int) -> list[tuple[int, int]]:
@@ -84,9 +91,12 @@ def _batches(pairs: int) -> list[tuple[int, int]]:
 
 
 @cache
-def _twiddles(size: int) -> np.ndarray:
-    """The cosine and sine for each frequency and position, over ``size``: the inverse's scale."""
-    angles = 2 * np.pi / size * np.outer(range(size), range(size))
+def _twiddles(size: int, sign: int) -> np.ndarray:
+    """The cosine and sine for each frequency and position, over ``size``: the inverse's scale.
+
+    A ``sign`` of −1 conjugates the filters' spectra, which flips the filters.
+    """
+    angles = sign * 2 * np.pi / size * np.outer(range(size), range(size))
     return (np.stack([np.cos(angles), np.sin(angles)], -1) / size).astype(np.float32)
 
 
@@ -100,8 +110,10 @@ def _work_buffers(w: Filters, pairs: int) -> tuple[int, ...]:
     )
 
 
-def _filter_share(start: int, stop: int, spectra: Spectra, pairs: int, w: Filters) -> None:
-    _filter(start, stop, spectra, pairs, w, _twiddles(spectra.size), *_work_buffers(w, pairs))
+def _filter_share(
+    start: int, stop: int, spectra: Spectra, pairs: int, w: Filters, twiddles: np.ndarray
+) -> None:
+    _filter(start, stop, spectra, pairs, w, twiddles, *_work_buffers(w, pairs))
 
 
 @kernel

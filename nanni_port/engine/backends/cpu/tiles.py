@@ -1,14 +1,15 @@
 """Cut feature maps into overlapping tiles and take their spectra; and the way back.
 
-Two tiles of one image travel as the real and imaginary parts of one complex tile. The filters are
-real, so the two never mix.
+Two tiles travel as the real and imaginary parts of one complex tile. The filters are real, so the
+two mix only by rounding. In prediction both come from one image, whose bits then do not depend on
+its batch. In training they may come from two, so that one tile can hold a whole map.
 """
 
 from typing import NamedTuple
 
 from nanni_port.engine.backends.cpu.fourier import transform
 from nanni_port.engine.backends.cpu.maps import Epilogue, Maps, apply_epilogue, pixel
-from nanni_port.engine.backends.cpu.products import clear, copy
+from nanni_port.engine.backends.cpu.products import add, clear, copy
 from nanni_port.engine.backends.cpu.vectors import LANES, address, helper, kernel, scratch
 
 
@@ -17,7 +18,10 @@ class Tiling(NamedTuple):
     step: int  # from tile to tile: the side of the outputs that a tile yields
     down: int
     across: int
-    pairs: int  # in an image
+    each: int  # for each image, with a blank one if it must fill a pair
+
+    def pairs(self, images: int) -> int:
+        return -(-images * self.each // 2)
 
 
 class Spectra(NamedTuple):
@@ -30,11 +34,14 @@ class Spectra(NamedTuple):
     pair: int
 
 
-def tiling(size: int, filter_size: int, pool: int, height: int, width: int) -> Tiling:
-    """Tiles of ``size`` for ``height`` × ``width`` sums. No pool straddles two tiles."""
-    step = (size - filter_size + 1) // pool * pool
+def tiling(size: int, side: int, pool: int, height: int, width: int, training: bool) -> Tiling:
+    """Tiles of ``size`` for ``height`` × ``width`` sums of filters of ``side``.
+
+    No pool straddles two tiles.
+    """
+    step = (size - side + 1) // pool * pool
     down, across = -(-height // step), -(-width // step)
-    return Tiling(size, step, down, across, -(-down * across // 2))
+    return Tiling(size, step, down, across, down * across + (0 if training else down * across % 2))
 
 
 def spectra_buffer(name: str, pairs: int, size: int, channels: int) -> Spectra:
@@ -50,44 +57,49 @@ def point(spectra: Spectra, pair: int, y: int, x: int) -> int:
 
 
 @helper
-def _corner(tiles: Tiling, pair: int, part: int) -> tuple[int, int, int]:
-    """The image, row and column of a pair's first or second tile. A filler tile is off the map."""
-    tile = 2 * (pair % tiles.pairs) + part
-    return pair // tiles.pairs, tile // tiles.across * tiles.step, tile % tiles.across * tiles.step
+def _corner(tiles: Tiling, pair: int, part: int, maps: Maps) -> tuple[int, int, int]:
+    """The image, row and column of a pair's first or second tile. A blank one is below the map."""
+    image, tile = divmod(2 * pair + part, tiles.each)
+    if image >= maps.images or tile >= tiles.down * tiles.across:
+        return 0, maps.height * tiles.size, 0
+    return image, tile // tiles.across * tiles.step, tile % tiles.across * tiles.step
 
 
 @kernel
 def to_spectra(
-    start: int,
-    stop: int,
-    first: int,
-    x: Maps,
-    tiles: Tiling,
-    extent: int,
-    margin: int,
-    out: Spectra,
+    start: int, stop: int, first: int, x: Maps, tiles: Tiling, extent: int, out: Spectra
 ) -> None:
-    """Pairs ``first + start`` onwards. Each tile holds ``extent``² pixels and then zeros.
-
-    The maps are taken to have a ``margin`` of zeros around them.
-    """
+    """Pairs ``first + start`` onwards. Each tile holds ``extent``² pixels and then zeros."""
     size, half = tiles.size, out.channels
     for p in range(start, stop):
-        for y in range(size):
+        for y in range(extent):
             for part in range(2):
-                n, top, left = _corner(tiles, first + p, part)
-                row, left = top + y - margin, left - margin
+                n, top, left = _corner(tiles, first + p, part, x)
+                width = min(extent, x.width - left) if top + y < x.height else 0
                 for column in range(size):
                     place = point(out, p, y, column) + part * half
-                    is_inside = 0 <= row < x.height and 0 <= left + column < x.width
-                    if is_inside and max(y, column) < extent:
-                        copy(pixel(x, n, row, left + column), place, x.channels)
+                    if column < width:
+                        copy(pixel(x, n, top + y, left + column), place, x.channels)
                     else:
                         clear(place, x.channels)
             transform(size, point(out, p, y, 0), point(out, p, y, 0) + half, 2 * half, x.channels)
+        clear(point(out, p, extent, 0), (size - extent) * out.row)
         for column in range(size):
             place = point(out, p, 0, column)
             transform(size, place, place + half, out.row, x.channels)
+
+
+@helper
+def _invert_columns(spectra: Spectra, pair: int, channels: int) -> None:
+    for column in range(spectra.size):
+        place = point(spectra, pair, 0, column)
+        transform(spectra.size, place + spectra.channels, place, spectra.row, channels)
+
+
+@helper
+def _invert_row(spectra: Spectra, pair: int, row: int, channels: int) -> None:
+    place = point(spectra, pair, row, 0)
+    transform(spectra.size, place + spectra.channels, place, 2 * spectra.channels, channels)
 
 
 @kernel
@@ -100,17 +112,15 @@ def from_spectra(
     epilogue: Epilogue,
     out: Maps,
 ) -> None:
-    size, half, pool = tiles.size, spectra.channels, epilogue.pool
+    """Write each tile's ``tiles.step``² sums to ``out``, through the epilogue."""
+    half, pool = spectra.channels, epilogue.pool
     for p in range(start, stop):
-        for column in range(size):
-            place = point(spectra, p, 0, column)
-            transform(size, place + half, place, spectra.row, out.channels)
+        _invert_columns(spectra, p, out.channels)
         for y in range(0, tiles.step, pool):
             for row in range(y, y + pool):
-                place = point(spectra, p, row, 0)
-                transform(size, place + half, place, 2 * half, out.channels)
+                _invert_row(spectra, p, row, out.channels)
             for part in range(2):
-                n, top, left = _corner(tiles, first + p, part)
+                n, top, left = _corner(tiles, first + p, part, out)
                 if (top + y) // pool < out.height:
                     sums = point(spectra, p, y, 0) + part * half
                     target = pixel(out, n, (top + y) // pool, left // pool)
@@ -118,3 +128,17 @@ def from_spectra(
                     apply_epilogue(
                         sums, spectra.row, 2 * half, target, width, out.channels, epilogue
                     )
+
+
+@kernel
+def add_from_spectra(pairs: int, first: int, spectra: Spectra, tiles: Tiling, out: Maps) -> None:
+    """Add the whole of each tile to ``out``, where neighbours overlap."""
+    for p in range(pairs):
+        _invert_columns(spectra, p, out.channels)
+        for y in range(tiles.size):
+            _invert_row(spectra, p, y, out.channels)
+            for part in range(2):
+                n, top, left = _corner(tiles, first + p, part, out)
+                for column in range(min(tiles.size, out.width - left) * (top + y < out.height)):
+                    source = point(spectra, p, y, column) + part * spectra.channels
+                    add(source, pixel(out, n, top + y, left + column), out.channels)

@@ -25,7 +25,7 @@ def predict(twin: Any, images: np.ndarray) -> np.ndarray:
     """
     layers, shape = [], (*images.shape[2:], images.shape[1])
     for block, (weight, bias) in zip(twin.blocks, twin.convolutions, strict=True):
-        layers.append(_layer(block, weight, bias, shape))
+        layers.append(_layer(block, weight, bias, shape, training=False))
         shape = layers[-1].output_shape
     groups = [
         min(each.group, max(1, _MOST_FLOATS // math.prod(each.input_shape))) for each in layers
@@ -73,7 +73,7 @@ class _BlockFunction(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, block: Block) -> Tensor:
         inputs = x.detach().numpy()
-        layer = _layer(block, weight, bias, inputs.shape[1:])
+        layer = _layer(block, weight, bias, inputs.shape[1:], training=True)
         out = aligned(len(x), *layer.output_shape)
         choices = aligned(*out.shape) if block.pool > 1 else None
         spread(lambda start, stop: layer.forward(*_rows(start, stop, inputs, out, choices)), len(x))
@@ -103,5 +103,7 @@ def _rows(start: int, stop: int, *arrays: Any) -> list[Any]:
     return [None if array is None else array[start:stop] for array in arrays]
 
 
-def _layer(block: Block, weight: Tensor, bias: Tensor, input_shape: tuple[int, ...]) -> Layer:
-    return Layer(block, weight.detach().numpy(), bias.detach().numpy(), input_shape)
+def _layer(
+    block: Block, weight: Tensor, bias: Tensor, input_shape: tuple[int, ...], training: bool
+) -> Layer:
+    return Layer(block, weight.detach().numpy(), bias.detach().numpy(), input_shape, training)
