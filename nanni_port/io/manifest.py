@@ -3,7 +3,7 @@
 import csv
 from io import StringIO
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from unicodedata import normalize
 
 from nanni_port.errors import InputError
@@ -192,37 +192,24 @@ def _split(text: str, delimiter: str, lines_above: int = 0) -> list[Row]:
 
 
 def _read_workbook(path: Path, options: ReadOptions) -> _Table:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from nanni_port.io.workbooks import read_sheets  # calamine is needed for nothing else
 
-    try:
-        book = CalamineWorkbook.from_path(str(path))
-        sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            for name in book.sheet_names
-        }
-    except CalamineError as error:
-        raise InputError(f"{path} is not a workbook, or is damaged ({error}).") from None
-    tables = {}
+    sheets, tables = read_sheets(path), {}
     for name, cells in sheets.items():
-        rows = [(line, list(map(_cell_text, row))) for line, row in enumerate(cells, 1)]
+        rows = list(enumerate(cells, 1))
         known = [_known_headings(row, options) for _, row in rows[:_TITLE_ROWS]]
         if any(known):
             at = known.index(max(known))
             tables[name] = max(known), rows[at][1], rows[at + 1 :]
     if not tables:
         first = next((row for cells in sheets.values() for row in cells if any(row)), [])
-        raise _no_header(path, ", ".join(map(_cell_text, first)), options)
+        raise _no_header(path, ", ".join(first), options)
     most = max(known for known, _, _ in tables.values())
     best = [name for name, table in tables.items() if table[0] == most]
     if len(best) > 1:
         raise InputError(f"{path} lists samples on the sheets {some(best)}. Put them on one.")
     unused = [name for name, cells in sheets.items() if cells and name not in best]
     return _Table(*tables[best[0]][1:], [f"Sheets not used: {some(unused)}"] if unused else [])
-
-
-def _cell_text(cell: Any) -> str:
-    """A cell as a spreadsheet shows it: it stores the label 1 as 1.0."""
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
 
 
 def _known_headings(cells: list[str], options: ReadOptions) -> int:

@@ -89,6 +89,17 @@ def test_a_workbook(tmp_path):
     assert_is_the_set(read_dataset(tmp_path / "list.xlsx"), list("111222"))
 
 
+def test_a_merged_cell_counts_in_each_of_its_rows(tmp_path):
+    write_folders(tmp_path, IMAGES, LABELS)
+    book = openpyxl.Workbook()
+    for row in [["My scans"], ["File", "Class"], *([f"{i}.png", n] for i, n in enumerate(NUMBERS))]:
+        book.active.append(row)
+    for cells in ("A1:B1", "B3:B5", "B6:B8", "F1:F30", "A20:A22"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "list.xlsx")
+    assert_is_the_set(read_dataset(tmp_path / "list.xlsx"), list("111222"))
+
+
 def table(tmp_path, **columns):
     rows = {"path": [f"{i}.png" for i in range(6)], "label": LABELS}
     pd.DataFrame(rows | columns).to_csv(tmp_path / "list.csv", index=False)
