@@ -1,6 +1,6 @@
 """The accuracy of the quick and best presets beside their peers, on the same folds.
 
-    python tools/accuracy.py DATA --name NAME --work DIR --per-class 5 --per-class 20
+    python -m tools.accuracy DATA --name NAME --work DIR --per-class 5 --per-class 20
 
 DATA takes the options of ``nanni evaluate``. Each ``--per-class`` adds a run on the first fold with
 so many training samples of each class. The figures go to DIR/NAME.json; a stopped run goes on.
@@ -27,14 +27,13 @@ from nanni_port.experiment.measures import accuracy
 from nanni_port.experiment.plan import JOBS, Plan
 from nanni_port.experiment.run import NAMES
 from nanni_port.experiment.run import run as run_plan
-from nanni_port.io.dataset import read_dataset
 from nanni_port.model.recipe import make_recipe
 from nanni_port.model.siamese import SiameseMember
 from nanni_port.model.views import Part, TrainingSet, Views
-from nanni_port.published.datasets import SETS
 from nanni_port.store.run_folder import EVALUATION, claimed
 from nanni_port.toolbox.separate_classes_idx import class_members
 from tools import accuracy_peers
+from tools.published_option import Published, samples_and_folds
 
 CPU = torch.device("cpu")
 _TIMED_IMAGES = 32
@@ -49,14 +48,12 @@ def main(
     per_class: Annotated[list[int] | None, Option(min=2, metavar="N")] = None,
     only_folds: Annotated[list[int] | None, Option(min=1, metavar="N")] = None,
     whole: Annotated[bool, Option(help="Run on whole training folds too.")] = True,
-    published: Annotated[
-        str | None, Option(metavar="SET", help="Read and split DATA as `nanni reproduce SET` does.")
-    ] = None,
+    published: Published = None,
 ) -> None:
     """Write the figures of one data set."""
-    recipe, options = make_recipe("best"), reading.options()
-    samples = SETS[published].read(data, options) if published else read_dataset(data, options)
-    plan = Plan.checked(recipe, recipe.members, samples, SETS[published].folds if published else 5)
+    recipe = make_recipe("best")
+    samples, folds = samples_and_folds(data, published, reading.options(), recipe.seed)
+    plan = Plan.checked(recipe, recipe.members, samples, folds)
     plans = {"all": replace(plan, only_folds=only_folds or ())} if whole else {}
     plans |= {str(count): with_few(plan, count) for count in per_class or ()}
     figures = {size: measure(each, plan.views, work / name / size) for size, each in plans.items()}

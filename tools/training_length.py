@@ -1,6 +1,6 @@
 """Accuracy against iterations, for one member of the paper's recipe on one fold of any data set.
 
-    python tools/training_length.py DATA 0 200 600 --work DIR --networks NN3 --k 15
+    python -m tools.training_length DATA 0 200 600 --work DIR --networks NN3 --k 15
 
 It takes the options of ``nanni evaluate``. One network is trained once, and scored at each length.
 Choose settings on an inner split only: a manifest without the test fold.
@@ -20,43 +20,39 @@ from nanni_port.cli.settings import Settings
 from nanni_port.engine.devices import resolve_device
 from nanni_port.experiment.measures import accuracy, interval
 from nanni_port.experiment.plan import Plan
-from nanni_port.io.dataset import read_dataset
 from nanni_port.model.keys import checkpoints_in, data_key, work_key
 from nanni_port.model.member import Fitting
 from nanni_port.model.views import Part, TrainingSet
-from nanni_port.published.datasets import SETS
+from nanni_port.published.records import write_results
 from nanni_port.training import RandomPairs
+from tools.published_option import Published, samples_and_folds
 
 
 @grouped
 def main(
     data: Data,
     lengths: Annotated[list[int], Argument(min=0, help="Numbers of iterations.")],
-    work: Annotated[Path, Option(metavar="DIR", help="Where the checkpoint is kept.")],
+    work: Annotated[
+        Path, Option(metavar="DIR", help="Where the checkpoint and the results are kept.")
+    ],
     settings: Settings,
     reading: Folding,
     sound: Sound,
     fold: Annotated[int, Option(min=1, help="The fold to score.")] = 1,
-    published: Annotated[
-        str | None, Option(metavar="SET", help="Read and split DATA as `nanni reproduce SET` does.")
-    ] = None,
+    published: Published = None,
 ) -> None:
-    """Print a row of a table for each length."""
+    """Print a row of a table for each length, and write results.json and scores.mat."""
     recipe = settings.recipe("paper", networks="NN3", k="15")
     if len(recipe.siamese_members) != 1 or not isinstance(recipe.objective, RandomPairs):
         raise BadParameter(
             "Choose one member of the paper preset, whose learning rate is constant."
         )
-    if published and published not in SETS:
-        raise BadParameter(f"Choose from {', '.join(SETS)}.", param_hint="--published")
     member, options = recipe.siamese_members[0], reading.options(sound.options())
-    if published:
-        samples, folds = SETS[published].read(data, options, recipe.seed), SETS[published].folds
-    else:
-        samples, folds = read_dataset(data, options), 5
+    samples, folds = samples_and_folds(data, published, options, recipe.seed)
     plan = replace(Plan.checked(recipe, [member], samples, folds), only_folds=[fold])
     (train, test), views = plan.splits[fold], plan.views
     training = TrainingSet(views, plan.codes, train)
+    work.mkdir(parents=True, exist_ok=True)
 
     # Neither the length nor the SVM is part of the key, so both may change between calls.
     network = replace(member, objective=replace(member.objective, iterations=0), svm=None)
@@ -71,18 +67,38 @@ def main(
         + "|---" * 5
         + "|"
     )
+    labels, methods, scores = plan.codes[test], {}, {}
     for length in sorted(lengths):
         shortened = replace(member, objective=replace(member.objective, iterations=length))
         fitted, record = shortened.fit(training, fitting)
-        tested = accuracy(fitted.scores(fitted.features(Part(views, test))), plan.codes[test])
+        name = str(len(fitted.losses))  # more than `length` if the checkpoint is already past it
+        scores[name] = fitted.scores(fitted.features(Part(views, test)))
+        tested = accuracy(scores[name], labels)
+        loss = np.mean(fitted.losses[-20:]).item() if len(fitted.losses) else None
+        methods[name] = result = {
+            "loss": loss,
+            "training_accuracy": accuracy(record["scores"], training.codes),
+            "accuracy": tested,
+            "interval": interval(tested, len(test)),
+        }
         cells = [
-            str(len(fitted.losses)),  # more than `length` if the checkpoint is already past it
-            f"{np.mean(fitted.losses[-20:]):.3f}" if len(fitted.losses) else "-",
-            percent(accuracy(record["scores"], training.codes)),
+            name,
+            "-" if loss is None else f"{loss:.3f}",
+            percent(result["training_accuracy"]),
             percent(tested),
-            " to ".join(map(percent, interval(tested, len(test)))),
+            " to ".join(map(percent, result["interval"])),
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
+
+    summary = {"member": str(member), "accuracy": tested, "n_tested": len(test), "methods": methods}
+    variables = {
+        "scores": scores[name],
+        "labels": labels + 1.0,
+        "methods": np.array(list(scores)),
+        "methodScores": np.stack(list(scores.values()), axis=2),
+    }
+    if kept := write_results(work, summary, variables):
+        print(kept)
 
 
 if __name__ == "__main__":
