@@ -21,11 +21,6 @@ class TorchBackend:
 
     def forward(self, twin: "Twin", images: Tensor) -> Tensor:
         """The (n, features) outputs for N×C×H×W images. Differentiable."""
-        weight, bias = twin.dense
-        return torch.addmm(bias, flatten(self.feature_maps(twin, images)), weight)
-
-    def feature_maps(self, twin: "Twin", images: Tensor) -> Tensor:
-        """The last block's N×C×H×W outputs. Differentiable."""
         x = images.contiguous(memory_format=torch.channels_last)
         for block, (weight, bias) in zip(twin.blocks, twin.convolutions, strict=True):
             filters = weight.permute(3, 2, 0, 1).contiguous(memory_format=torch.channels_last)
@@ -35,7 +30,8 @@ class TorchBackend:
             x = x.add_(bias[:, None, None])
             if block.slope != 1:
                 x = functional.leaky_relu_(x, block.slope)
-        return x
+        weight, bias = twin.dense
+        return torch.addmm(bias, flatten(x), weight)
 
     def convolve(self, x: Tensor, filters: Tensor, block: Block, precision: str) -> Tensor:
         """One block's convolution, with ``x`` and ``filters`` as torch's ``conv2d`` takes them."""

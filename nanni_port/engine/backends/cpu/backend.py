@@ -20,12 +20,12 @@ _ROWS_IN_CACHE = 16
 class CpuBackend(TorchBackend):
     """Runs float32 twins, and the head in any precision, on numba kernels."""
 
-    def feature_maps(self, twin: "Twin", images: Tensor) -> Tensor:
+    def forward(self, twin: "Twin", images: Tensor) -> Tensor:
         if not has_kernels(twin) or images.dtype != torch.float32 or images.requires_grad:
-            return super().feature_maps(twin, images)
-        from nanni_port.engine.backends.cpu.twin import feature_maps
+            return super().forward(twin, images)
+        from nanni_port.engine.backends.cpu.twin import forward
 
-        return feature_maps(twin, images)
+        return forward(twin, images)
 
     def predict(self, twin: "Twin", images: np.ndarray | Tensor) -> Tensor | None:
         if not has_kernels(twin):

@@ -11,6 +11,7 @@ from torch import Tensor
 from nanni_port.engine.backends.cpu.layer import Layer
 from nanni_port.engine.backends.cpu.products import dense
 from nanni_port.engine.backends.cpu.vectors import aligned, scratch
+from nanni_port.engine.backends.torch import flatten
 from nanni_port.engine.layers import Block
 from nanni_port.engine.threads import spread
 
@@ -61,12 +62,31 @@ def _run(layers: list[Layer], groups: list[int], pixels: np.ndarray, out: np.nda
         layer.forward(x, out[start : start + group])
 
 
-def feature_maps(twin: Any, images: Tensor) -> Tensor:
-    """The last block's maps, N×C×H×W, with a gradient for the learnables."""
+def forward(twin: Any, images: Tensor) -> Tensor:
+    """The outputs for N×C×H×W images, with a gradient for the learnables."""
     x = images.permute(0, 2, 3, 1).contiguous()
     for block, (weight, bias) in zip(twin.blocks, twin.convolutions, strict=True):
         x = _BlockFunction.apply(x, weight, bias, block)
-    return x[..., : twin.blocks[-1].filters].permute(0, 3, 1, 2)
+    maps = x[..., : twin.blocks[-1].filters].permute(0, 3, 1, 2)
+    return _DenseFunction.apply(flatten(maps), *twin.dense)
+
+
+class _DenseFunction(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        context.save_for_backward(x, weight)
+        return _product(x, weight).add_(bias)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, ...]:
+        x, weight = context.saved_tensors
+        return _product(weight, gradient.T).T, _product(x.T, gradient), gradient.sum(0)
+
+
+def _product(left: Tensor, right: Tensor) -> Tensor:
+    """On AMD's processors, torch's own product is half as fast."""
+    x, weight = (each.detach().contiguous().numpy() for each in (left, right))
+    return torch.from_numpy(dense(x, weight, np.zeros(weight.shape[1], np.float32)))
 
 
 class _BlockFunction(torch.autograd.Function):
