@@ -1,7 +1,8 @@
 """Rewrite the tables of docs/published.md from the runs in reference/reproductions.
 
 To add a run, copy its results.json and scores.mat to reference/reproductions/NAME, and run this.
-NAME is brodatz or omniglot, or it starts with cat or lar; cat-inner-* are runs on the inner split.
+NAME is brodatz or omniglot, or it starts with cat or lar. cat-inner-* are runs on the inner split,
+and lengths is the record of tools/training_length.py.
 """
 
 import json
@@ -131,6 +132,19 @@ def _cat_inner(runs: Runs) -> str:
     return table(["spectrogram", "settings", "inner accuracy (95% interval)"], map(cells, inner))
 
 
+def _lengths(runs: Runs) -> str:
+    rows = (
+        [
+            f"{int(length):,}",
+            "-" if result["loss"] is None else f"{result['loss']:.3f}",
+            percent(result["training_accuracy"]),
+            _obtained(result),
+        ]
+        for length, result in runs["lengths"]["methods"].items()
+    )
+    return table(["iterations", "loss", "training accuracy", "test accuracy (95% interval)"], rows)
+
+
 def _brodatz(runs: Runs) -> str:
     rows = (
         [name, *_compared(result["published"], result), percent(result["deviation"])]
@@ -177,6 +191,7 @@ _BLOCKS: dict[str, Callable[[Runs], str]] = {
     "summary": _summary,
     "cat": lambda runs: _fold_runs(runs, "CAT"),
     "cat-inner": _cat_inner,
+    "lengths": _lengths,
     "lar": lambda runs: _fold_runs(runs, "LAR"),
     "brodatz": _brodatz,
     "brodatz-choices": _brodatz_choices,
