@@ -8,7 +8,7 @@ Choose settings on an inner split only: a manifest without the test fold.
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from typer import Argument, BadParameter, Option, run
@@ -67,7 +67,8 @@ def main(
         + "|---" * 5
         + "|"
     )
-    labels, methods, scores = plan.codes[test], {}, {}
+    labels, scores = plan.codes[test], {}
+    methods: dict[str, dict[str, Any]] = {}
     for length in sorted(lengths):
         shortened = replace(member, objective=replace(member.objective, iterations=length))
         fitted, record = shortened.fit(training, fitting)
@@ -75,7 +76,7 @@ def main(
         scores[name] = fitted.scores(fitted.features(Part(views, test)))
         tested = accuracy(scores[name], labels)
         loss = np.mean(fitted.losses[-20:]).item() if len(fitted.losses) else None
-        methods[name] = result = {
+        methods[name] = {
             "loss": loss,
             "training_accuracy": accuracy(record["scores"], training.codes),
             "accuracy": tested,
@@ -84,9 +85,9 @@ def main(
         cells = [
             name,
             "-" if loss is None else f"{loss:.3f}",
-            percent(result["training_accuracy"]),
+            percent(methods[name]["training_accuracy"]),
             percent(tested),
-            " to ".join(map(percent, result["interval"])),
+            " to ".join(map(percent, methods[name]["interval"])),
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
 

@@ -50,17 +50,18 @@ def train(
     from nanni_port.store.workspace import stopped_work, workspace
 
     settings = settings_for(preset, iterations, batch_size, seed)
-    storage_dtype(precision, where := resolve_device(device))
+    storage_dtype(precision, resolve_device(device))
     characters = read_characters(data, "background", reading.options())
     check_class_sizes(characters.labels)
     check_writable(out, KIND)
     drawings = as_drawings(characters.images, settings.recipe.redrawn)
     key = digest({"x": drawings}, [asdict(settings), precision, characters.labels.tolist()])
     with workspace(out, KIND, key) as work:
+        seconds = one_shot_seconds(settings, device, precision, len(characters.classes))
         note(
             f"Preset {preset}: {settings.iterations} iterations, "
             f"on {len(drawings)} drawings of {len(characters.classes)} characters.\n"
-            f"Estimated time: {duration(one_shot_seconds(settings.drawings_seen, where))}."
+            f"Estimated time: {duration(seconds)}."
         )
         trainer = Trainer(drawings, characters.labels, settings, device, precision)
         trainer.run(settings.iterations, FileCheckpoint(work / key, key=key))

@@ -63,7 +63,7 @@ def omniglot(
     settings, rule = settings_for("paper", iterations, seed=seed), StopRule()
     where, names = resolve_device(device), [RESULTS, SCORES, _MODEL, _WORK]
     check_claimable(out, _KIND, names)
-    seconds = one_shot_seconds(settings.drawings_seen, where)
+    seconds = one_shot_seconds(settings, device)
     overview = (
         f"Up to {settings.iterations} steps of {settings.batch_size} pairs. Estimated time, if all "
         f"are needed: {' to '.join(map(duration, time_range(seconds)))} "

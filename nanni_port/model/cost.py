@@ -36,7 +36,7 @@ def time_range(seconds: float) -> tuple[float, float]:
 
 
 def iteration_seconds(train: Callable[[], Any]) -> tuple[float, Any]:
-    """The median time of an iteration while ``train`` runs `TIMED_ITERATIONS`, and its result."""
+    """The median time of an iteration but the first while ``train`` runs, and its result."""
     ends: list[float] = []
 
     @contextmanager

@@ -1,22 +1,26 @@
 """How long the capsule network takes to train."""
 
-import torch
+import numpy as np
 
-from nanni_port.engine.devices import seeded
-from nanni_port.model.cost import seconds_of
-from nanni_port.networks.capsule import CapsuleTwin
+from nanni_port.model.cost import iteration_seconds
+from nanni_port.networks.capsule import SIDE
+from nanni_port.oneshot.settings import Settings
+from nanni_port.oneshot.training import Trainer
 
-_TIMED_DRAWINGS = 64
+_TIMED_ITERATIONS = 8  # the first few are slow, while the process's memory grows
 
 
-def one_shot_seconds(drawings: int, device: torch.device) -> float:
-    """Estimate the seconds to train on so many ``drawings`` in all, from one timed batch."""
-    with seeded(0):
-        twin = CapsuleTwin().to(device)
-        batch = 255 * torch.rand(_TIMED_DRAWINGS, *twin.input_shape).to(device)
+def one_shot_seconds(
+    settings: Settings, device: str, precision: str = "float32", characters: int | None = None
+) -> float:
+    """Estimate the seconds of a whole run, from a few real iterations on random drawings.
 
-    def step() -> float:
-        twin(batch).sum().backward()
-        return float(next(twin.parameters()).grad.sum())  # type: ignore[union-attr]  # waits for a GPU
-
-    return seconds_of(step) / _TIMED_DRAWINGS * drawings
+    ``characters`` is how many the run has, if they may be too few to fill a batch.
+    """
+    if not settings.iterations:
+        return 0.0
+    labels = np.arange(min(characters or settings.batch_size, settings.batch_size)).repeat(2)
+    drawings = np.random.default_rng(0).integers(256, size=(len(labels), 1, SIDE, SIDE))
+    trainer = Trainer(drawings.astype(np.uint8), labels, settings, device, precision)
+    timed = min(_TIMED_ITERATIONS, settings.iterations + 1)
+    return settings.iterations * iteration_seconds(lambda: trainer.run(timed))[0]

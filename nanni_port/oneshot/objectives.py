@@ -37,12 +37,11 @@ class Objective(ABC):
     characters : Characters
         The training set.
     batch : int
-        Items in a batch, each of ``drawings_per_item`` drawings.
+        Pairs in a batch for `BalancedPairs`, and drawings for `LookAlikes`.
     iterations : int
         The length of the run, for a schedule of learning rates.
     """
 
-    drawings_per_item: int
     optimiser: Optimiser
 
     @abstractmethod
@@ -57,8 +56,6 @@ class Objective(ABC):
 
 class BalancedPairs(Objective):
     """The chapter's: binary cross-entropy on balanced batches of pairs, Adam, no augmentation."""
-
-    drawings_per_item = 2
 
     def __init__(
         self, network: SiameseCapsuleNetwork, characters: Characters, batch: int, iterations: int
@@ -78,8 +75,6 @@ class LookAlikes(Objective):
     The twin's loss is a softmax over the distances between all pairs of the batch. The head's is
     binary cross-entropy on the true pairs and on the nearest wrong ones.
     """
-
-    drawings_per_item = 1
 
     def __init__(
         self, network: SiameseCapsuleNetwork, characters: Characters, batch: int, iterations: int

@@ -57,11 +57,6 @@ class Settings:
         one_of("preset", self.preset, PRESETS)
         return PRESETS[self.preset]
 
-    @property
-    def drawings_seen(self) -> int:
-        """How many drawings pass through the network in the whole run."""
-        return self.iterations * self.batch_size * self.recipe.objective.drawings_per_item
-
 
 def settings_for(
     preset: str, iterations: int | None = None, batch_size: int | None = None, seed: int = 0
