@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from nanni_port.engine.backends.cpu import spectral
+from nanni_port.engine.backends.cpu import bands, spectral
 from nanni_port.engine.backends.cpu.backend import has_kernels
 from nanni_port.engine.backends.cpu.fourier import SIZES
-from nanni_port.engine.backends.cpu.layer import cheapest_tiles
+from nanni_port.engine.backends.cpu.layer import cheapest_bands, cheapest_tiles
 from nanni_port.engine.backends.cpu.maps import Epilogue
 from nanni_port.engine.backends.cpu.products import PANEL, dense
 from nanni_port.engine.backends.cpu.tiles import tiling
@@ -33,7 +33,7 @@ def descriptions(draw):
     for depth in range(draw(st.integers(1, 3))):
         groups = draw(st.sampled_from(["", "*2"])) if depth else ""
         stride = draw(st.sampled_from(["", "", "/2"])) if depth < 2 else ""
-        size, filters = draw(st.integers(1, 5)), draw(st.sampled_from([4, 64, 70]))
+        size, filters = draw(st.integers(1, 5 if depth else 8)), draw(st.sampled_from([4, 64, 70]))
         words += [
             f"conv{size}x{filters}{groups}{stride}",
             draw(st.sampled_from(["", "relu", "leaky"])),
@@ -61,7 +61,41 @@ def test_every_tile_size_gives_the_convolution_and_its_gradients(size, training)
         close(total, each.grad.numpy())
 
 
-def test_large_layers_go_spectral_and_first_layers_do_not():
+@given(
+    st.sampled_from(SIZES),
+    st.integers(1, 7),
+    st.sampled_from([1, 2, 3]),
+    st.sampled_from([1, 2, 4]),
+    st.tuples(st.integers(10, 80), st.integers(10, 40)),
+)
+def test_bands_of_every_size_give_the_pooled_convolution(size, side, channels, pool, image):
+    random = np.random.default_rng(size)
+    shapes = (2, *image, channels), (side, side, channels, 2 * PANEL), 2 * PANEL
+    x, weight, bias = (random.standard_normal(shape, np.float32) for shape in shapes)
+    images, filters, biases = (torch.tensor(each).double() for each in (x, weight, bias))
+    sums = functional.conv2d(images.movedim(3, 1), filters.permute(3, 2, 0, 1), biases)
+    expected = functional.max_pool2d(sums, pool).movedim(1, 3).numpy()
+
+    out = np.full(expected.shape, np.nan, np.float32)
+    banding = bands.banding(size, side, pool, out.shape[1] * pool)
+    epilogue = Epilogue(pool, address(bias), 1.0, 0)
+    bands.convolve(x, bands.filter_spectra(weight, size), banding, epilogue, out)
+    close(out, expected)
+
+
+def test_a_black_patch_passes_no_gradient_through_relu():
+    """With no bias it sums to exactly 0, and a transform's rounding would lift half above that."""
+    twins = [small_twin("conv9x64 relu", (1, 40, 20), precision=p) for p in ("float32", "float64")]
+    images = torch.zeros(1, 1, 40, 20)
+    images[..., :3, :] = torch.rand(3, 20, generator=torch.Generator().manual_seed(0))
+    for twin, x in zip(twins, (images, images.double()), strict=True):
+        twin.convolutions[0][1].data.zero_()
+        twin(x).sum().backward()
+    close(*(twin.convolutions[0][1].grad.numpy() for twin in twins), 2e-5)
+
+
+def test_large_layers_take_tiles_and_large_first_filters_take_bands():
+    assert cheapest_bands(10, 1, 2, 214) and not cheapest_bands(3, 3, 2, 222)
     assert cheapest_tiles(7, 64, 128, 2, 100, 100, False).size in SIZES
     assert not cheapest_tiles(10, 1, 64, 2, 214, 214, False)
     assert not cheapest_tiles(1, 128, 64, 1, 53, 53, False)
@@ -110,9 +144,10 @@ def test_a_dead_filter_gets_no_gradient_at_all():
     assert not into.grad[..., 7].any() and not out_of.grad[:, :, 7].any()
 
 
+@pytest.mark.parametrize("layers", [DEEP, "conv9x64 pool relu conv1x8"])
 @given(st.lists(st.integers(0, 8), min_size=1, max_size=12), st.integers(1, 3))
-def test_an_image_gives_the_same_bits_in_any_batch_on_any_threads(rows, threads):
-    twin = small_twin(DEEP, (1, 50, 44), features=150)
+def test_an_image_gives_the_same_bits_in_any_batch_on_any_threads(layers, rows, threads):
+    twin = small_twin(layers, (1, 50, 44), features=150)
     images = np.random.default_rng(0).integers(0, 9, (9, 1, 50, 44), np.uint8)
     whole, before = embed(twin, images), torch.get_num_threads()
     torch.set_num_threads(threads)

@@ -1,13 +1,15 @@
 """Discrete Fourier transforms of a few small sizes, each written out as straight-line code."""
 
 import cmath
+import math
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from numba import types
 from numba.extending import intrinsic
 
-from nanni_port.engine.backends.cpu.vectors import INDEX, LANES, VECTOR, emit_pointer, helper
+from nanni_port.engine.backends.cpu.vectors import FLOAT, INDEX, LANES, VECTOR, emit_pointer, helper
 
 SIZES = (10, 12, 14, 16, 20, 24, 28, 32)
 
@@ -25,17 +27,28 @@ class _FftEmitter:
             for operation in (builder.fadd, builder.fsub, builder.fmul)
         )
 
-    def transform(self, z: list[Complex]) -> list[Complex]:
+    def transform(self, z: Sequence[Callable[[], Complex]]) -> Iterator[tuple[int, Complex]]:
+        """Each frequency with its value, as soon as that is known. Calling ``z[i]`` gives point i.
+
+        Loading late and storing early halves the time: far fewer values spill from the registers.
+        """
         n = len(z)
         radix = next(p for p in (4, 2, 3, 5, 7) if n % p == 0 and (p, n) != (4, 4))
-        if radix == n:
-            return self._prime(z)
-        parts = [self.transform(z[j::radix]) for j in range(radix)]
-        columns = [
-            self.transform([self._rotated(part[k], j * k / n) for j, part in enumerate(parts)])
-            for k in range(n // radix)
-        ]
-        return [column[j] for j in range(radix) for column in columns]
+        rest = n // radix
+        if rest == 1:
+            yield from enumerate(self._prime([point() for point in z]))
+        elif math.gcd(radix, rest) == 1:  # in Good and Thomas's order, nothing needs rotating
+            parts = [dict(self.transform([*z[i:], *z[:i]][::radix])) for i in range(0, n, rest)]
+            for k in range(rest):
+                frequency = {f % radix: f for f in range(k, n, rest)}
+                for j, value in self.transform([partial(p.__getitem__, k) for p in parts]):
+                    yield frequency[j], value
+        else:
+            parts = [dict(self.transform(z[i::radix])) for i in range(radix)]
+            for k in range(rest):
+                column = [partial(self._rotated, parts[i][k], i * k / n) for i in range(radix)]
+                for j, value in self.transform(column):
+                    yield j * rest + k, value
 
     def _prime(self, z: list[Complex]) -> list[Complex]:
         n, half = len(z), range(1, len(z) // 2 + 1)
@@ -82,18 +95,23 @@ class _FftEmitter:
 def _transform(typing: Any, size: Any, real: Any, imaginary: Any, step: Any) -> Any:
     def emit(context: Any, b: Any, signature: Any, args: Any) -> None:
         size, real, imaginary, step = args
+
+        def pointers(i: int) -> list[Any]:
+            starts = (emit_pointer(b, part, FLOAT) for part in (real, imaginary))
+            places = (b.gep(start, [b.mul(step, INDEX(i))]) for start in starts)
+            return [b.bitcast(place, VECTOR.as_pointer()) for place in places]
+
+        def load(i: int) -> Complex:
+            re, im = (b.load(pointer, align=4) for pointer in pointers(i))
+            return re, im
+
         done = b.append_basic_block()
         cases = b.switch(size, done)
         for n in SIZES:
             b.position_at_end(block := b.append_basic_block())
             cases.add_case(INDEX(n), block)
-            places = [
-                [emit_pointer(b, b.add(part, b.mul(step, INDEX(i)))) for part in (real, imaginary)]
-                for i in range(n)
-            ]
-            z = [(b.load(re, align=4), b.load(im, align=4)) for re, im in places]
-            for value, place in zip(_FftEmitter(b).transform(z), places, strict=True):
-                for part, pointer in zip(value, place, strict=True):
+            for i, value in _FftEmitter(b).transform([partial(load, i) for i in range(n)]):
+                for part, pointer in zip(value, pointers(i), strict=True):
                     b.store(part, pointer, align=4)
             b.branch(done)
         b.position_at_end(done)

@@ -1,10 +1,12 @@
 """One block of a twin, forwards and backwards, in whichever form takes less arithmetic."""
 
+import math
 from functools import cache
 
 import numpy as np
 
-from nanni_port.engine.backends.cpu import direct, spectral
+from nanni_port.engine.backends.cpu import bands, direct, spectral
+from nanni_port.engine.backends.cpu.bands import Banding, banding
 from nanni_port.engine.backends.cpu.fourier import SIZES
 from nanni_port.engine.backends.cpu.maps import Epilogue, epilogue_gradient, maps_of
 from nanni_port.engine.backends.cpu.products import PANEL
@@ -13,8 +15,10 @@ from nanni_port.engine.backends.cpu.vectors import address, aligned, scratch
 from nanni_port.engine.layers import Block
 
 # What a point of a complex tile costs, in multiply-adds of the direct sum: so much for each
-# channel and filter together, and so much for each of either, times the tile's side.
-_PRODUCT_COST, _TRANSFORM_COST = 3.75, 10
+# channel and filter together, and so much for each of either, times log2 of the tile's side.
+_PRODUCT_COST, _TRANSFORM_COST = 3.75, 30
+_SET_UP = 0.5  # pairs of tiles: it keeps tiles small enough for a lone image, which shares no work
+_BAND_COST = 1.5  # of a point of a complex band, for each filter, times the band's height
 
 
 @cache
@@ -25,11 +29,21 @@ def cheapest_tiles(
     costs: dict[Tiling | None, float] = {None: height * width * side**2 * channels * filters}
     for size in SIZES:
         if size - side + 1 >= pool and channels % PANEL == 0:
-            per_point = _PRODUCT_COST * channels * filters + _TRANSFORM_COST * size * (
-                channels + filters
-            )
+            transforms = _TRANSFORM_COST * math.log2(size) * (channels + filters)
             tiles = tiling(size, side, pool, height, width, training)
-            costs[tiles] = tiles.each / 2 * size**2 * per_point
+            pairs = tiles.each / 2 + (0 if training else _SET_UP)
+            costs[tiles] = pairs * size**2 * (_PRODUCT_COST * channels * filters + transforms)
+    return min(costs, key=costs.__getitem__)
+
+
+@cache
+def cheapest_bands(side: int, channels: int, pool: int, height: int) -> Banding | None:
+    """The bands for ``height`` rows of sums, or None if the direct sum is cheaper."""
+    costs: dict[Banding | None, float] = {None: height * side**2 * channels}
+    for size in SIZES:
+        if size - side + 1 >= pool and channels % PANEL:
+            each = banding(size, side, pool, height)
+            costs[each] = each.pairs * size * (4 * side * channels + _BAND_COST * size)
     return min(costs, key=costs.__getitem__)
 
 
@@ -51,11 +65,14 @@ class Layer:
         self.block, self.input_shape = block, input_shape
         self.output_shape = (block.pooled(height), block.pooled(width), filters)
         self._sums = (self.output_shape[0] * block.pool, self.output_shape[1] * block.pool)
-        self._tiles = None
+        self._tiles = self._bands = None
         if block.stride == 1:
             self._tiles = cheapest_tiles(
                 block.size, channels, filters, block.pool, *self._sums, training
             )
+            # A blank patch must sum to exactly 0 in training, or ReLU would pass its gradient.
+            if not training:
+                self._bands = cheapest_bands(block.size, channels, block.pool, self._sums[0])
 
         # Groups lie along the diagonal of one bank of filters.
         own, each = weight.shape[2], block.filters // block.groups
@@ -72,6 +89,8 @@ class Layer:
             self.weight.fill(0)
             for place in self._groups:
                 self.weight[place] = weight[..., place[3]]
+        if self._bands:
+            self._spectra = bands.filter_spectra(self.weight, self._bands.size)
 
     @property
     def group(self) -> int:
@@ -83,6 +102,8 @@ class Layer:
         epilogue = self._epilogue(out, choices)
         if self._tiles:
             spectral.convolve(x, self.weight, self._tiles, epilogue, out)
+        elif self._bands:
+            bands.convolve(x, self._spectra, self._bands, epilogue, out)
         else:
             direct.convolve(x, self.weight, self.block.stride, epilogue, out)
 

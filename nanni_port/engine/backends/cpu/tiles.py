@@ -90,14 +90,14 @@ def to_spectra(
 
 
 @helper
-def _invert_columns(spectra: Spectra, pair: int, channels: int) -> None:
+def _invert_down(spectra: Spectra, pair: int, channels: int) -> None:
     for column in range(spectra.size):
         place = point(spectra, pair, 0, column)
         transform(spectra.size, place + spectra.channels, place, spectra.row, channels)
 
 
 @helper
-def _invert_row(spectra: Spectra, pair: int, row: int, channels: int) -> None:
+def _invert_across(spectra: Spectra, pair: int, row: int, channels: int) -> None:
     place = point(spectra, pair, row, 0)
     transform(spectra.size, place + spectra.channels, place, 2 * spectra.channels, channels)
 
@@ -115,10 +115,10 @@ def from_spectra(
     """Write each tile's ``tiles.step``² sums to ``out``, through the epilogue."""
     half, pool = spectra.channels, epilogue.pool
     for p in range(start, stop):
-        _invert_columns(spectra, p, out.channels)
+        _invert_down(spectra, p, out.channels)
         for y in range(0, tiles.step, pool):
             for row in range(y, y + pool):
-                _invert_row(spectra, p, row, out.channels)
+                _invert_across(spectra, p, row, out.channels)
             for part in range(2):
                 n, top, left = _corner(tiles, first + p, part, out)
                 if (top + y) // pool < out.height:
@@ -134,9 +134,9 @@ def from_spectra(
 def add_from_spectra(pairs: int, first: int, spectra: Spectra, tiles: Tiling, out: Maps) -> None:
     """Add the whole of each tile to ``out``, where neighbours overlap."""
     for p in range(pairs):
-        _invert_columns(spectra, p, out.channels)
+        _invert_down(spectra, p, out.channels)
         for y in range(tiles.size):
-            _invert_row(spectra, p, y, out.channels)
+            _invert_across(spectra, p, y, out.channels)
             for part in range(2):
                 n, top, left = _corner(tiles, first + p, part, out)
                 for column in range(min(tiles.size, out.width - left) * (top + y < out.height)):
