@@ -64,7 +64,9 @@ class CnnMember(Member):
         timed = min(batch, _TIMED_BATCH) if workload.device.type == "cpu" else batch
         short = replace(self, training=replace(self.training, epochs=TIMED_ITERATIONS))
         data, fitting = random_training_set(timed, workload.channels), Fitting(0, workload.device)
-        seconds, fitted = iteration_seconds(lambda: short._train(data, fitting, pretrained=False))
+        seconds, fitted = iteration_seconds(
+            lambda: short._train(data, fitting, pretrained=False), workload.device
+        )
         trained = self.training.iterations(workload.train) * batch
         scored = (workload.train + workload.test) / 3  # a forward pass is a third of an iteration
         size = sum(p.nbytes for p in fitted.network.parameters())

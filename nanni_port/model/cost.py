@@ -35,14 +35,19 @@ def time_range(seconds: float) -> tuple[float, float]:
     return _LOW * seconds, _HIGH * seconds
 
 
-def iteration_seconds(train: Callable[[], Any]) -> tuple[float, Any]:
+def iteration_seconds(train: Callable[[], Any], device: torch.device) -> tuple[float, Any]:
     """The median time of an iteration but the first while ``train`` runs, and its result."""
     ends: list[float] = []
 
+    def record(steps: int) -> None:
+        if steps:
+            if device.type != "cpu":  # the host runs ahead of a GPU
+                torch.accelerator.synchronize(device)
+            ends.append(perf_counter())
+
     @contextmanager
     def listener(label: str, total: int) -> Iterator[Advance]:
-        is_training = label.startswith(("Training", "Fine-tuning"))
-        yield lambda steps: ends.append(perf_counter()) if is_training and steps else None
+        yield record if label.startswith(("Training", "Fine-tuning")) else lambda steps: None
 
     with listening(listener):
         result = train()

@@ -109,7 +109,7 @@ class SiameseMember(Member):
         def timed(size: int) -> tuple[float, float, Space]:
             images = replace(objective, batch_size=size).images_per_iteration(layout, len(data))
             return images, *iteration_seconds(
-                lambda: self._try(data, TIMED_ITERATIONS, size, device)
+                lambda: self._try(data, TIMED_ITERATIONS, size, device), device
             )
 
         images, iteration, space = timed(batch)

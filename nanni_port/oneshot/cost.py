@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nanni_port.engine.devices import resolve_device
 from nanni_port.model.cost import iteration_seconds
 from nanni_port.networks.capsule import SIDE
 from nanni_port.oneshot.settings import Settings
@@ -23,4 +24,5 @@ def one_shot_seconds(
     drawings = np.random.default_rng(0).integers(256, size=(len(labels), 1, SIDE, SIDE))
     trainer = Trainer(drawings.astype(np.uint8), labels, settings, device, precision)
     timed = min(_TIMED_ITERATIONS, settings.iterations + 1)
-    return settings.iterations * iteration_seconds(lambda: trainer.run(timed))[0]
+    each, _ = iteration_seconds(lambda: trainer.run(timed), resolve_device(device))
+    return settings.iterations * each
