@@ -1,6 +1,7 @@
 """The CUDA backends. With no card they run on the CPU, with TF32's rounding emulated."""
 
 import os
+import re
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -16,6 +17,8 @@ from nanni_port.engine.backends import backend_for
 from nanni_port.engine.backends.cuda.split import SplitBackend
 from nanni_port.engine.backends.torch import TorchBackend
 from nanni_port.engine.devices import arithmetic
+from nanni_port.engine.layers import parse
+from nanni_port.engine.twin import Twin
 from nanni_port.errors import InputError
 from tests.samples import small_twin
 
@@ -112,24 +115,27 @@ def compiled(kernel, types, constants, **options):
 
 
 @needs_triton
-@pytest.mark.parametrize(("channels", "columns"), [(1, 64), (64, 128)])
-def test_a_block_compiles_to_hoppers_tensor_core_instructions(channels, columns):
+@pytest.mark.parametrize(("words", "channels"), [("conv10x64 pool", 1), ("conv7x128 pool", 64)])
+def test_a_block_compiles_to_hoppers_tensor_core_instructions(words, channels):
     from nanni_port.engine.backends.cuda import fused, kernels
 
-    types = "*fp16 *fp16 *fp32 " * 2 + "*fp32 *fp32 " + "i32 " * 5 + "fp32"
-    constants = {
-        "SIZE": 7,
-        "CHANNELS": channels,
-        "GROUPS": 1,
-        "POOL": 2,
-        "EXACT": True,
-        "COLUMNS": columns,
-    }
-    made = compiled(kernels.block, types, constants | fused.BLOCK_TILE, **fused.BLOCK_LAUNCH)
+    types = "*fp16 *fp16 *fp32 " * 2 + "*fp32 *fp32 i32 fp32"
+    constants = fused.block_constants(*parse(words), channels, 104, 104, exact=True)
+    made = compiled(kernels.block, types, constants, **fused.BLOCK_LAUNCH)
     assert "wgmma.mma_async" in made.asm["ptx"]
+    assert not re.search(r"\b(div|rem)\.[su]", made.asm["ptx"])  # a GPU divides in software
     assert made.metadata.shared <= 227 * 1024
     loop = made.asm["ttir"].partition("scf.for")[2].partition("scf.yield")[0]
     assert loop.count("tt.dot") == 3 and "arith.addf" in loop  # the long sum stays outside them
+
+
+@needs_triton
+def test_maps_too_large_for_32_bit_offsets_leave_the_kernel():
+    from nanni_port.engine.backends.cuda.fused import fits_kernel
+
+    with torch.device("meta"):
+        assert fits_kernel(Twin("conv3x256", (1, 224, 224), 8))
+        assert not fits_kernel(Twin("conv3x512", (1, 224, 224), 8))
 
 
 @needs_triton

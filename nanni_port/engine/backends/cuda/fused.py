@@ -26,7 +26,7 @@ class TritonBackend(SplitBackend):
     """Runs each block of a twin, its dense layer and the head as one kernel each."""
 
     def forward(self, twin: "Twin", images: Tensor) -> Tensor:
-        if torch.is_grad_enabled() or any(b.pool**2 > BLOCK_TILE["ROWS"] for b in twin.blocks):
+        if torch.is_grad_enabled() or not fits_kernel(twin):
             return super().forward(twin, images)
         x, exact = images.permute(0, 2, 3, 1), twin.precision == "float32"
         with torch.cuda.device_of(x):  # Triton launches on the current device
@@ -46,29 +46,45 @@ class TritonBackend(SplitBackend):
         return out
 
 
+def fits_kernel(twin: "Twin") -> bool:
+    """A tile must hold a whole pool, and reach each of its images' maps by 32-bit offsets."""
+    rows, widest = BLOCK_TILE["ROWS"], max(block.pool for block in twin.blocks)
+    return widest**2 <= rows and rows * max(map(math.prod, twin.shapes)) < 2**31
+
+
 def _run_block(block: Block, x: Tensor, weight: Tensor, bias: Tensor, exact: bool) -> Tensor:
     """``x`` and the result are N×H×W×C."""
     count, height, width, channels = x.shape
     out = x.new_empty(count, block.pooled(height), block.pooled(width), block.filters)
-    filters = block.filters // block.groups
-    columns = 128 if filters > 64 else 64
-    tiles = cdiv(math.prod(out.shape[:3]) * block.pool**2, BLOCK_TILE["ROWS"])
-    kernels.block[tiles * cdiv(filters, columns), block.groups](
+    constants = block_constants(block, channels, height, width, exact)
+    tiles = cdiv(math.prod(out.shape[:3]) * block.pool**2, constants["ROWS"])
+    kernels.block[tiles * cdiv(constants["FILTERS"], constants["COLUMNS"]), block.groups](
         *_split(x.reshape(count, -1)),
         *_split(weight.reshape(1, -1)),
-        bias,
-        out,
-        *(count, height, width, block.stride, filters, block.slope),
-        SIZE=block.size,
-        CHANNELS=channels // block.groups,
-        GROUPS=block.groups,
-        POOL=block.pool,
-        EXACT=exact,
-        COLUMNS=columns,
-        **BLOCK_TILE,
+        *(bias, out, count, block.slope),
+        **constants,
         **BLOCK_LAUNCH,
     )
     return out
+
+
+def block_constants(
+    block: Block, channels: int, height: int, width: int, exact: bool
+) -> dict[str, int]:
+    """What `kernels.block` is compiled for, given the shape of the block's input."""
+    filters = block.filters // block.groups
+    return BLOCK_TILE | {
+        "HEIGHT": height,
+        "WIDTH": width,
+        "CHANNELS": channels // block.groups,
+        "FILTERS": filters,
+        "GROUPS": block.groups,
+        "SIZE": block.size,
+        "STRIDE": block.stride,
+        "POOL": block.pool,
+        "EXACT": exact,
+        "COLUMNS": 128 if filters > 64 else 64,
+    }
 
 
 def _split(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -32,7 +32,7 @@ def split(x, largest, high, low, length, BLOCK: tl.constexpr):
     tl.store(low + at, (scaled - rounded.to(tl.float32)).to(tl.float16), inside)
 
 
-@triton.jit(do_not_specialize=["images", "height", "width", "stride"])
+@triton.jit(do_not_specialize=["images"])
 def block(
     x_high,
     x_low,
@@ -43,14 +43,14 @@ def block(
     bias,
     out,
     images,
-    height,
-    width,
-    stride,
-    filters,
     slope,
-    SIZE: tl.constexpr,
+    HEIGHT: tl.constexpr,
+    WIDTH: tl.constexpr,
     CHANNELS: tl.constexpr,
+    FILTERS: tl.constexpr,
     GROUPS: tl.constexpr,
+    SIZE: tl.constexpr,
+    STRIDE: tl.constexpr,
     POOL: tl.constexpr,
     EXACT: tl.constexpr,
     ROWS: tl.constexpr,
@@ -59,33 +59,38 @@ def block(
 ):
     """Convolution, pool, bias and activation, as a matrix product of patches and filters.
 
-    ``CHANNELS`` and ``filters`` are those of one group. The patches of one pool are neighbouring
+    ``CHANNELS`` and ``FILTERS`` are those of one group. The patches of one pool are neighbouring
     rows, so the maps from before the pool are never written. Without ``EXACT``, only the high
     parts are multiplied.
-    """
-    out_height = ((height - SIZE) // stride + 1) // POOL
-    out_width = ((width - SIZE) // stride + 1) // POOL
-    area = out_height * out_width
-    pixels = images.to(tl.int64) * area
-    # Programs that follow each other share their patches, which then come from the cache.
-    panels, group = tl.cdiv(filters, COLUMNS), tl.program_id(1)
-    tile = (tl.program_id(0) // panels).to(tl.int64)
-    column = tl.program_id(0) % panels * COLUMNS + tl.arange(0, COLUMNS)
-    is_filter, column = column < filters, group * filters + column
 
-    row = tile * ROWS + tl.arange(0, ROWS)
-    pixel = tl.minimum(row // (POOL * POOL), pixels - 1)  # rows past the end repeat the last
-    y = (pixel % area // out_width * POOL + row // POOL % POOL) * stride
-    x = (pixel % out_width * POOL + row % POOL) * stride
-    corner = (((pixel // area * height + y) * width + x) * GROUPS + group) * CHANNELS
+    A GPU divides in software, so every divisor is a constant. Only a tile's start takes 64 bits.
+    """
+    ACROSS: tl.constexpr = ((WIDTH - SIZE) // STRIDE + 1) // POOL
+    AREA: tl.constexpr = ((HEIGHT - SIZE) // STRIDE + 1) // POOL * ACROSS
+    PIXELS: tl.constexpr = ROWS // (POOL * POOL)
+    PANELS: tl.constexpr = (FILTERS + COLUMNS - 1) // COLUMNS
+    # Programs that follow each other share their patches, which then come from the cache.
+    first, group = (tl.program_id(0) // PANELS).to(tl.int64) * PIXELS, tl.program_id(1)
+    column = tl.program_id(0) % PANELS * COLUMNS + tl.arange(0, COLUMNS)
+    is_filter, column = column < FILTERS, group * FILTERS + column
+    image, skipped = first // AREA, (first % AREA).to(tl.int32)
+    pixels = tl.minimum(images.to(tl.int64) * AREA - first, PIXELS).to(tl.int32)
+    x_high += image * (HEIGHT * WIDTH * GROUPS * CHANNELS)
+    x_low += image * (HEIGHT * WIDTH * GROUPS * CHANNELS)
+
+    row = tl.arange(0, ROWS)
+    pixel = skipped + tl.minimum(row // (POOL * POOL), pixels - 1)  # spare rows repeat the last
+    y = (pixel % AREA // ACROSS * POOL + row // POOL % POOL) * STRIDE
+    x = (pixel % ACROSS * POOL + row % POOL) * STRIDE
+    corner = (((pixel // AREA * HEIGHT + y) * WIDTH + x) * GROUPS + group) * CHANNELS
+    w_at = tl.arange(0, DEPTH)[:, None] * (GROUPS * FILTERS) + column[None, :]
 
     total = tl.zeros((ROWS, COLUMNS), tl.float32)
     for start in range(0, SIZE * SIZE * CHANNELS, DEPTH):
         k = start + tl.arange(0, DEPTH)
         tap, inside = k // CHANNELS, k < SIZE * SIZE * CHANNELS
-        within = (tap // SIZE * width + tap % SIZE) * (GROUPS * CHANNELS) + k % CHANNELS
+        within = (tap // SIZE * WIDTH + tap % SIZE) * (GROUPS * CHANNELS) + k % CHANNELS
         x_at, x_inside = corner[:, None] + within[None, :], inside[None, :]
-        w_at = k[:, None].to(tl.int64) * (GROUPS * filters) + column[None, :]
         w_inside = inside[:, None] & is_filter[None, :]
         a, b = tl.load(x_high + x_at, x_inside, 0.0), tl.load(w_high + w_at, w_inside, 0.0)
         if EXACT:
@@ -95,15 +100,18 @@ def block(
             total += tl.dot(a, b, small)
         else:
             total = tl.dot(a, b, total)
+        w_high += DEPTH * GROUPS * FILTERS
+        w_low += DEPTH * GROUPS * FILTERS
 
     if POOL > 1:
-        total = tl.max(tl.reshape(total, (ROWS // (POOL * POOL), POOL * POOL, COLUMNS)), 1)
-    place = tile * (ROWS // (POOL * POOL)) + tl.arange(0, ROWS // (POOL * POOL))
+        total = tl.max(tl.reshape(total, (PIXELS, POOL * POOL, COLUMNS)), 1)
+    place = tl.arange(0, PIXELS)
     is_pixel = place < pixels
-    total *= _scale(tl.load(x_largest + place // area, is_pixel, 1.0), -1)[:, None]
-    total = total * _scale(tl.load(w_largest), -1) + tl.load(bias + column, is_filter, 0.0)[None, :]
+    largest = tl.load(x_largest + image + (skipped + place) // AREA, is_pixel, 1.0)
+    total = total * _scale(largest, -1)[:, None] * _scale(tl.load(w_largest), -1)
+    total += tl.load(bias + column, is_filter, 0.0)[None, :]
     tl.store(
-        out + place[:, None] * (GROUPS * filters) + column[None, :],
+        out + first * (GROUPS * FILTERS) + (place[:, None] * (GROUPS * FILTERS) + column[None, :]),
         tl.where(total > 0, total, total * slope),
         is_pixel[:, None] & is_filter[None, :],
     )
