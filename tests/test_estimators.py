@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import load_file
 from skimage import data
 from sklearn.base import clone
@@ -58,7 +59,9 @@ def test_quick_learns_from_the_siamese_member_alone(device):
     ],
     ids=str,
 )
-def test_saving_and_pickling_keep_every_score(settings, tmp_path):
+def test_saving_and_pickling_keep_every_score(settings, tmp_path, monkeypatch):
+    if settings.get("precision") == "bfloat16":
+        monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
     classifier = DissimilarityClassifier(**settings).fit(X, Y)
     scores = classifier.decision_function(NEW[::4])
     classifier.save(tmp_path / "model")

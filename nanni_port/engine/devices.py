@@ -143,12 +143,14 @@ def autocast(precision: str, device: torch.device) -> torch.autocast:
 
 
 def uses_bfloat16(precision: str, device: torch.device) -> bool:
-    """``auto`` does only where the hardware has instructions for it: emulating them is slow."""
-    if precision != "auto":
-        return precision == "bfloat16"
-    if device.type == "cuda":
-        return torch.cuda.get_device_capability(device) >= (8, 0)
-    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    """Whether torch's products take bfloat16. A CPU never emulates it, which is very slow."""
+    if precision not in ("auto", "bfloat16"):
+        return False
+    if device.type == "cpu":
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    if precision == "auto":
+        return device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
+    return True
 
 
 def memory_budget(device: torch.device) -> int:

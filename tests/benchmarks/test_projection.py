@@ -32,7 +32,6 @@ else:
         (1, "float32"): ("port", LOOP),
         (96, "float32"): ("port", LOOP, ONNX),
         (1000, "float32"): ("port", ONNX),
-        (96, "bfloat16"): ("port",),
     }
 RACES = [(*race, contender) for race, names in CONTENDERS.items() for contender in names]
 

@@ -15,6 +15,7 @@ from nanni_port.engine.backends.cpu.maps import Epilogue
 from nanni_port.engine.backends.cpu.products import PANEL, dense
 from nanni_port.engine.backends.cpu.tiles import tiling
 from nanni_port.engine.backends.cpu.vectors import address
+from nanni_port.engine.devices import autocast
 from nanni_port.engine.layers import parse, receptive_field, shapes
 from nanni_port.engine.projection import embed
 from tests.peers import plain_twin
@@ -131,6 +132,18 @@ def test_gradients_equal_torchs_in_double(layers):
     assert has_kernels(twins[0]) and not has_kernels(twins[1])
     for fast, exact in zip(*(twin.parameters() for twin in twins), strict=True):
         close(fast.grad, exact.grad.numpy(), 2e-5)
+
+
+def test_a_twin_keeps_its_kernels_under_bfloat16(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
+    images, found = torch.randn(5, 1, 47, 38, generator=torch.Generator().manual_seed(0)), []
+    for precision in "float32", "bfloat16":
+        twin = small_twin(DEEP, (1, 47, 38))
+        twin.precision = precision
+        with autocast(precision, images.device):
+            twin(images).sin().sum().backward()
+        found.append([embed(twin, images.numpy()), *(p.grad for p in twin.parameters())])
+    torch.testing.assert_close(*found, rtol=0, atol=0)
 
 
 def test_a_dead_filter_gets_no_gradient_at_all():

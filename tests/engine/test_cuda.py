@@ -59,6 +59,15 @@ def test_split_products_keep_float32s_accuracy_where_tf32_does_not(device, tenso
     assert max(errors(SplitBackend(), device, "tf32")) > 1e-4
 
 
+def test_torchs_layers_stay_near_in_bfloat16(device):
+    twin = small_twin("conv3x16 leaky conv5x32/2 pool", (3, 31, 28)).to(device)
+    images = torch.randn(5, 3, 31, 28, generator=torch.Generator().manual_seed(0)).to(device)
+    exact = TorchBackend().forward(twin, images)
+    with torch.autocast(images.device.type, torch.bfloat16):
+        reduced = TorchBackend().forward(twin, images)
+    assert 1e-4 < (reduced - exact).abs().max() / exact.abs().max() < 2e-2
+
+
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float64])
 def test_many_uploads_in_flight_arrive_whole(device, dtype):
     images = np.random.default_rng(0).uniform(0, 255, (20, 8, 3, 40, 30)).astype(dtype)[..., ::-1]

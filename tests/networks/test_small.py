@@ -52,8 +52,9 @@ def test_the_space_is_the_first_columns_of_what_the_svm_reads():
 
 
 @pytest.mark.parametrize("has_instructions", [False, True])
-def test_auto_takes_bfloat16_only_where_the_cpu_and_the_network_do(has_instructions, monkeypatch):
+def test_bfloat16_is_taken_only_where_the_cpu_and_the_network_do(has_instructions, monkeypatch):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_instructions})
     for name, expected in (("MultiScale", has_instructions), ("NN3", False), ("Capsule", False)):
         place(network := build_network(name, (1, 224, 224)), CPU, "auto")
         assert uses_bfloat16(network.precision, CPU) == expected
+    assert uses_bfloat16("bfloat16", CPU) == has_instructions

@@ -47,8 +47,8 @@ class CpuBackend(TorchBackend):
 
 
 def has_kernels(twin: "Twin") -> bool:
-    """Whether the kernels can run ``twin``: they compute in float32 only."""
-    return twin.dense[0].dtype == torch.float32 and twin.precision != "bfloat16"
+    """Whether the kernels run ``twin``. They compute in float32, faster than torch in bfloat16."""
+    return twin.dense[0].dtype == torch.float32
 
 
 @jit(fastmath={"reassoc", "contract"})
