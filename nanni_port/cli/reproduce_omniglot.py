@@ -27,6 +27,9 @@ def omniglot(
         int | None,
         Option(min=0, metavar="N", help="Train up to this step at most [default: 50000]."),
     ] = None,
+    learning_rate: Annotated[
+        float | None, Option(metavar="X", help="Adam's, throughout [default: 1e-5].")
+    ] = None,
     mnist: Annotated[
         Path | None,
         Option(
@@ -60,7 +63,8 @@ def omniglot(
 
     if path is None and not dry_run:
         raise BadParameter("Only --dry-run can do without it.", param_hint="PATH")
-    settings, rule = settings_for("paper", iterations, seed=seed), StopRule()
+    settings = settings_for("paper", iterations, seed=seed, learning_rate=learning_rate)
+    rule = StopRule()
     where, names = resolve_device(device), [RESULTS, SCORES, _MODEL, _WORK]
     check_claimable(out, _KIND, names)
     seconds = one_shot_seconds(settings, device)
@@ -108,6 +112,7 @@ def omniglot(
         summary, variables = chapter.measured(answers, scores)
         steps = curve[-1].step if curve else 0
         summary["training"] = {
+            "learning_rate": settings.rate,
             "steps": steps,
             "best_step": best_of(curve).step if curve else None,
             "finished": rule.is_met(curve) or steps >= settings.recipe.iterations,

@@ -20,9 +20,7 @@ from nanni_port.training.muon import Muon
 
 Drawings = Callable[[np.ndarray], Tensor]  # positions to N×1×105×105, on the network's device
 
-_PAPER_RATE = 1e-5
 _MUON_RATE = 0.02
-_ADAM_RATE = 2e-3
 _DRAWINGS = 2  # of each character in a batch
 _NEIGHBOURS = 8  # characters taken from one alphabet, in one orientation
 _RIVALS = 4  # nearest wrong matches of each drawing that the head learns from
@@ -40,13 +38,20 @@ class Objective(ABC):
         Pairs in a batch for `BalancedPairs`, and drawings for `LookAlikes`.
     iterations : int
         The length of the run, for a schedule of learning rates.
+    rate : float
+        Adam's learning rate, at the height of that schedule.
     """
 
     optimiser: Optimiser
 
     @abstractmethod
     def __init__(
-        self, network: SiameseCapsuleNetwork, characters: Characters, batch: int, iterations: int
+        self,
+        network: SiameseCapsuleNetwork,
+        characters: Characters,
+        batch: int,
+        iterations: int,
+        rate: float,
     ) -> None: ...
 
     @abstractmethod
@@ -58,10 +63,15 @@ class BalancedPairs(Objective):
     """The chapter's: binary cross-entropy on balanced batches of pairs, Adam, no augmentation."""
 
     def __init__(
-        self, network: SiameseCapsuleNetwork, characters: Characters, batch: int, iterations: int
+        self,
+        network: SiameseCapsuleNetwork,
+        characters: Characters,
+        batch: int,
+        iterations: int,
+        rate: float,
     ) -> None:
         self.network, self.pairs, self.batch = network, Pairs(characters.codes), batch
-        self.optimiser = Adam(network.parameters(), _PAPER_RATE, 0.9, 0.999)
+        self.optimiser = Adam(network.parameters(), rate, 0.9, 0.999)
 
     def loss(self, drawings: Drawings, random: np.random.Generator) -> Tensor:
         first, second, same = self.pairs.balanced(self.batch, random)
@@ -77,7 +87,12 @@ class LookAlikes(Objective):
     """
 
     def __init__(
-        self, network: SiameseCapsuleNetwork, characters: Characters, batch: int, iterations: int
+        self,
+        network: SiameseCapsuleNetwork,
+        characters: Characters,
+        batch: int,
+        iterations: int,
+        rate: float,
     ) -> None:
         self.network, self.characters = network, characters
         self.count = min(max(batch // _DRAWINGS, 2), len(characters))
@@ -89,7 +104,7 @@ class LookAlikes(Objective):
         matrices = [(weight, len(weight)) for weight in twin.capsules.parameters()]
         matrices.append((twin.entities.weight, math.prod(twin.entities.bias.shape)))
         rest = [p for p in network.parameters() if all(p is not weight for weight, _ in matrices)]
-        adam = Adam(rest, lambda iteration: _ADAM_RATE * schedule(iteration))
+        adam = Adam(rest, lambda iteration: rate * schedule(iteration))
         self.optimiser = Muon(matrices, lambda iteration: _MUON_RATE * schedule(iteration), [adam])
 
     def loss(self, drawings: Drawings, random: np.random.Generator) -> Tensor:

@@ -46,7 +46,7 @@ class Trainer:
         network = SiameseCapsuleNetwork(settings.seed).to(self._device, dtype)
         self.model = OneShotModel(network, settings, [str(name) for name in characters.names])
         self._objective = settings.recipe.objective(
-            network, characters, settings.batch_size, settings.iterations
+            network, characters, settings.batch_size, settings.iterations, settings.rate
         )
 
     def run(self, iterations: int, checkpoint: Checkpoint | None = None) -> list[float]:

@@ -9,6 +9,7 @@ from nanni_port.experiment.measures import accuracy
 from nanni_port.io.dataset import Dataset
 from nanni_port.io.images import FileImages, Loaded
 from nanni_port.oneshot.episodes import Episodes
+from nanni_port.oneshot.ink import as_drawings
 from nanni_port.oneshot.model import OneShotModel
 from nanni_port.oneshot.omniglot import read_runs
 from nanni_port.oneshot.scorers import hausdorff_scores
@@ -73,6 +74,23 @@ def test_a_stopped_run_goes_on_to_the_same_curve(tmp_path, steps):
     assert resumed.curve == run("unbroken", 4).curve
 
 
+@pytest.mark.parametrize(("given", "step"), [(None, 1e-5), (6e-5, 6e-5)])
+def test_adams_first_step_is_the_learning_rate(given, step):
+    images, labels = scribbles("a", 3)
+    settings = settings_for("paper", 1, 2, learning_rate=given)
+    trainer = Trainer(as_drawings(images, False), labels, settings, "cpu")
+    weight = trainer.model.network.head.dense[-1].weight
+    before = weight.detach().clone()
+    trainer.run(1)
+    assert (weight - before).abs().max().item() == pytest.approx(step, rel=0.01)
+
+
+@pytest.mark.parametrize("rate", [0, -1e-5, np.nan, np.inf])
+def test_a_learning_rate_must_be_positive(rate):
+    with pytest.raises(InputError, match="must be a number, above 0"):
+        settings_for("paper", learning_rate=rate)
+
+
 def test_an_alphabets_trials_offer_all_its_characters():
     data = dataset("ab", 11)
     episodes = chapter.omniglot_tasks(data, 40, 0).tasks["b"]
@@ -115,7 +133,7 @@ def test_the_command_scores_the_recipe_beside_the_shipped_model(nanni, tmp_path,
     monkeypatch.setattr("nanni_port.oneshot.cost.one_shot_seconds", lambda *_: 1.0)
     write_folders(tmp_path / "images_background", *scribbles("ab", 3))
     write_folders(tmp_path / "images_evaluation", *scribbles("xy", 10))
-    options = "--out", tmp_path / "run", "--iterations", 1, "--trials", 8
+    options = "--out", tmp_path / "run", "--iterations", 1, "--trials", 8, "--learning-rate", 6e-5
     outcome = nanni("reproduce", "omniglot", tmp_path, *options)
     assert "80.50" in outcome.out and "not been trained to its end" in outcome.out
     assert "MNIST is left out" in outcome.err and "has 12 drawings" in outcome.err
@@ -123,7 +141,9 @@ def test_the_command_scores_the_recipe_beside_the_shipped_model(nanni, tmp_path,
     assert next(iter(summary)) == "accuracy" and summary["headline"].startswith(chapter.RECIPE)
     assert [check["step"] for check in summary["training"]["curve"]] == [1]
     assert summary["methods"]["shipped model: 20-way one-shot"]["accuracy"] > 0.5
-    assert OneShotModel.load(tmp_path / "run/model.safetensors").settings.iterations == 1
+    settings = OneShotModel.load(tmp_path / "run/model.safetensors").settings
+    assert settings.iterations == 1
+    assert settings.rate == summary["training"]["learning_rate"] == 6e-5
 
     outcome = nanni("reproduce", "omniglot", tmp_path / "images_background", *options)
     assert outcome.status == 2 and "both trained and tested" in outcome.err
