@@ -2,7 +2,7 @@
 
 To add a run, copy its results.json and scores.mat to reference/reproductions/NAME, and run this.
 NAME is brodatz or omniglot, or it starts with cat or lar. cat-inner-* are runs on the inner split,
-and lengths is the record of tools/training_length.py.
+lengths is the record of tools/training_length.py, and omniglot-rate has another learning rate.
 """
 
 import json
@@ -186,6 +186,27 @@ def _omniglot(runs: Runs) -> str:
     return f"{status}\n\n{table(['task', 'published', *_MODELS], rows)}"
 
 
+def _omniglot_rate(runs: Runs) -> str:
+    """The run at another learning rate, beside the chapter's recipe."""
+    names = {"the recipe's": "omniglot"}
+    names[f"{runs['omniglot-rate']['training']['learning_rate']:g}"] = "omniglot-rate"
+    tasks = chapter.TWENTY_WAY, chapter.VERIFICATION
+
+    def cells(run: str) -> list[str]:
+        training = runs[run]["training"]
+        curve = {check["step"]: percent(check["accuracy"]) for check in training["curve"]}
+        return [
+            f"{training['steps']:,}" + ("" if training["finished"] else ", **cut short**"),
+            *(curve[step] for step in _RATE_STEPS),
+            f"{curve[training['best_step']]}, at {training['best_step']:,}",
+            *(_obtained(_method(runs, run, f"{chapter.RECIPE}: {task}")) for task in tasks),
+        ]
+
+    header = ["rate", "steps", *(f"held out, at {step:,}" for step in _RATE_STEPS), "best", *tasks]
+    return table(header, ([rate, *cells(run)] for rate, run in names.items()))
+
+
+_RATE_STEPS = (1000, 5000, 10_000)
 _MODELS = (chapter.RECIPE, chapter.SHIPPED)
 _BLOCKS: dict[str, Callable[[Runs], str]] = {
     "summary": _summary,
@@ -196,6 +217,7 @@ _BLOCKS: dict[str, Callable[[Runs], str]] = {
     "brodatz": _brodatz,
     "brodatz-choices": _brodatz_choices,
     "omniglot": _omniglot,
+    "omniglot-rate": _omniglot_rate,
 }
 
 if __name__ == "__main__":
