@@ -1,7 +1,5 @@
 """Record LibSVM's own library for the conformance suite: ``python -m reference.record_libsvm``."""
 
-import hashlib
-import json
 from importlib.metadata import version
 from typing import Any
 
@@ -68,7 +66,7 @@ def one_against_all(labels: np.ndarray, x: np.ndarray, test_x: np.ndarray) -> di
 
 
 def main() -> None:
-    from nanni_port.conformance.recordings import COMMITTED
+    from nanni_port.conformance.recordings import COMMITTED, enter_in_manifest
 
     wine = load_wine()
     order = np.random.default_rng(0).permutation(len(wine.target))[:90]
@@ -87,20 +85,11 @@ def main() -> None:
             run = run_libsvm(labels[:60] * 1.0, z[:60], labels[60:] * 1.0, z[60:], options)
             runs.append(run | {"label": f"{name}; '{options}'", "outputs": _cell(run["outputs"])})
 
-    path, manifest = COMMITTED / "libsvm.mat", COMMITTED / "manifest.json"
+    path = COMMITTED / "libsvm.mat"
     content = {"runs": _cell(runs), "oneAgainstAll": one_against_all(y[:60], x[:60], x[60:])}
     savemat(path, content, do_compression=True)
-    entry = {
-        "commit": "none",
-        "engine": f"libsvm-official {version('libsvm-official')}",
-        "evidence": "libsvm",
-        "file": path.name,
-        "note": "Called through LibSVM's Python interface, on part of the UCI wine data.",
-        "sha256": hashlib.sha256(path.read_bytes()).hexdigest(),
-    }
-    entries = [each for each in json.loads(manifest.read_bytes()) if each["file"] != path.name]
-    lines = (json.dumps(each, separators=(",", ":")) for each in [*entries, entry])
-    manifest.write_text("[\n" + ",\n".join(lines) + "\n]\n", newline="\n")
+    note = "Called through LibSVM's Python interface, on part of the UCI wine data."
+    enter_in_manifest(path, f"libsvm-official {version('libsvm-official')}", "libsvm", note)
 
 
 def _cell(items: list[Any]) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Small data sets that a few iterations can learn, and the files that hold them."""
 
+from contextlib import contextmanager
+
 import numpy as np
 import torch
 from PIL import Image
@@ -42,3 +44,13 @@ def small_twin(layers, shape=(1, 24, 20), features=9, seed=0, precision="float32
             weight /= weight.std() * (weight.numel() / weight.shape[-1]) ** 0.5
     twin.precision = precision
     return twin.to(getattr(torch, precision))
+
+
+@contextmanager
+def threads(count):
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

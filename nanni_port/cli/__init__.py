@@ -33,7 +33,7 @@ from nanni_port.cli import (
     train,
 )
 from nanni_port.cli.console import note, progress_bars
-from nanni_port.cli.options import command_line
+from nanni_port.cli.options import command_line, threaded
 from nanni_port.errors import InputError
 
 INTERRUPTED = 130
@@ -61,7 +61,8 @@ for command in (
     compare.compare,
     conformance.conformance,
 ):
-    app.command()(command)
+    computes = command not in (info.info, audit.audit, compare.compare)
+    app.command()(threaded(command) if computes else command)
 app.add_typer(reproduce.app, name="reproduce")
 app.add_typer(oneshot.app, name="oneshot")
 

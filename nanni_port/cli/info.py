@@ -1,5 +1,7 @@
 """``nanni info``."""
 
+from typing import Any
+
 from nanni_port.cli.console import print_table, say
 from nanni_port.cli.options import Model
 
@@ -30,6 +32,7 @@ def info(model: Model) -> None:
         "Input": SampleFormat.from_json(meta["sample_format"]).describe(),
         "Probabilities": probabilities,
         "Flags unfamiliar samples": "yes" if fusion and "familiarity/span" in arrays else "no",
+        "Repeats": _repeats(members),
         "File": f"format {version}, {model.stat().st_size / 1e6:,.1f} MB. It holds {held}",
     }
     if own := [notes["network"] for notes in members if notes.get("custom")]:
@@ -53,3 +56,17 @@ def info(model: Model) -> None:
     )
     for message in filter(None, (convergence_warning(each["name"], each) for each in members)):
         say(message)
+
+
+def _repeats(members: list[dict[str, Any]]) -> str:
+    """Where the same training would give the same members."""
+    if machines := [notes["machine"] for notes in members if "machine" in notes]:
+        first = machines[0]
+        return (
+            f"on a machine like its own ({first['device']}; {first['processor']}; "
+            f"{first['system']}; torch {first['versions']['torch']})"
+        )
+    revisions = {notes.get("arithmetic") for notes in members}
+    if None in revisions or len(revisions) > 1:
+        return "only with the earlier release that trained it"
+    return f"bit for bit on any CPU, in arithmetic revision {revisions.pop()}"

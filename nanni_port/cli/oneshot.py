@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from nanni_port.cli.console import duration, note, percent, print_predictions, print_table, warn
-from nanni_port.cli.options import BatchSize, Device, Iterations, Precision, Seed, grouped
+from nanni_port.cli.options import BatchSize, Device, Iterations, Precision, Seed, grouped, threaded
 from nanni_port.cli.reading import Labelling
 
 app = Typer(no_args_is_help=True, help="Recognise characters from one example each.")
@@ -23,6 +23,7 @@ Model = Annotated[
 
 
 @app.command()
+@threaded
 @grouped
 def train(
     data: Characters,
@@ -72,6 +73,7 @@ def train(
 
 
 @app.command()
+@threaded
 @grouped
 def evaluate(
     data: Characters,
@@ -142,6 +144,7 @@ def evaluate(
 
 
 @app.command()
+@threaded
 @grouped
 def classify(
     support: Annotated[Path, Argument(metavar="SUPPORT", help="A folder for each class.")],

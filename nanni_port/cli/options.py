@@ -2,7 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Annotated, Any
@@ -25,6 +26,41 @@ Iterations = Annotated[
 BatchSize = Annotated[
     int | None, Option(min=1, metavar="N", help="The batch size [default: the preset's].")
 ]
+Threads = Annotated[
+    int | None,
+    Option(min=1, max=1024, metavar="N", help="CPU threads [default: one for each core]."),
+]
+
+
+def threaded(command: Callable[..., None]) -> Callable[..., None]:
+    """Give ``command`` the option ``--threads``."""
+
+    @functools.wraps(command)
+    def limited(threads: int | None, **given: Any) -> None:
+        with _using(threads) if threads else nullcontext():
+            command(**given)
+
+    own = inspect.signature(command).parameters.values()
+    option = inspect.Parameter(
+        "threads", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Threads
+    )
+    return _with_parameters(limited, [*own, option])
+
+
+@contextmanager
+def _using(threads: int) -> Iterator[None]:
+    import scipy.linalg  # noqa: F401  # only libraries that are loaded can be limited
+    import sklearn  # noqa: F401
+    import torch
+    from threadpoolctl import threadpool_limits
+
+    before = torch.get_num_threads()
+    try:
+        with threadpool_limits(threads):
+            torch.set_num_threads(threads)
+            yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
@@ -47,6 +83,10 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
         for name in own
         for parameter in (groups[name].values() if name in groups else [own[name]])
     ]
-    regroup.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
-    regroup.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
-    return regroup
+    return _with_parameters(regroup, flat)
+
+
+def _with_parameters(function: Any, parameters: list[inspect.Parameter]) -> Callable[..., None]:
+    function.__signature__ = inspect.Signature(parameters)
+    function.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return function

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Typer
 
 from nanni_port.cli.console import note, percent, print_table, warn
-from nanni_port.cli.options import grouped
+from nanni_port.cli.options import grouped, threaded
 from nanni_port.cli.reading import Folding, Sound, announce
 from nanni_port.cli.reproduce_brodatz import brodatz
 from nanni_port.cli.reproduce_omniglot import omniglot
@@ -92,9 +92,9 @@ def _command_for(name: str) -> Callable[..., None]:
 
 
 for _name, _help in _HELP.items():
-    app.command(_name, help=_help)(_command_for(_name))
-app.command()(brodatz)
-app.command()(omniglot)
+    app.command(_name, help=_help)(threaded(_command_for(_name)))
+app.command()(threaded(brodatz))
+app.command()(threaded(omniglot))
 
 
 def _adds(wanted: "PaperSet") -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from nanni_port.compat.points import Points, as_points
 from nanni_port.compat.random import Stream
+from nanni_port.engine import portable
 from nanni_port.errors import InputError
 
 _DEFAULTS = (2.0, 100, 1e-5, 0)
@@ -34,11 +35,17 @@ class FuzzyCMeans:
     def __call__(self, points: Points, k: int, stream: Stream) -> np.ndarray:
         memberships, previous = stream.rand(k, len(points)), np.inf
         for _ in range(int(self.limit)):
-            weights = (memberships / memberships.sum(axis=0)) ** self.exponent
+            weights = _power(memberships / portable.sums(memberships.T), self.exponent)
             centres = points.mixed(weights)
             d = np.maximum(points.distances(centres).T, 1e-100)
-            objective = (weights * d).sum()
+            objective = float(portable.dots(weights.ravel(), d.ravel()))
             if abs(objective - previous) < self.least:
                 break
-            memberships, previous = (d.min(axis=0) / d) ** (1 / (self.exponent - 1)), objective
+            memberships, previous = _power(d.min(axis=0) / d, 1 / (self.exponent - 1)), objective
         return points.coordinates(centres)
+
+
+def _power(x: np.ndarray, exponent: float) -> np.ndarray:
+    if exponent % 1:
+        return portable.exp(exponent * portable.log(x))
+    return portable.power(x, int(exponent))

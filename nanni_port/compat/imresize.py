@@ -20,7 +20,6 @@ from nanni_port.errors import InputError, whole_number
 
 _GROUP = 4  # taps added in one sweep along a line
 _TILE = 64  # lines gathered side by side, when memory does not hold them so
-_WORTH_THREADS = 2_000_000  # multiplications
 
 Limits = tuple[float, float] | None
 
@@ -182,10 +181,7 @@ def _resample_axis(values: np.ndarray, axis: int, taps: Taps) -> np.ndarray:
     else:
         kernel, count = _blend_tiles, math.ceil(blocks / (_TILE // run))
     args = (source, taps.sources, taps.weights, result, class_limits(values.dtype))
-    if result.size * taps.weights.shape[1] < _WORTH_THREADS:
-        kernel(0, count, *args)
-    else:
-        spread(kernel, count, *args)
+    spread(kernel, count, *args, work=result.size * taps.weights.shape[1])
     return result.reshape(*before, wanted, *after)
 
 

@@ -26,9 +26,21 @@ def _triangle(offset: np.ndarray) -> np.ndarray:
 def _cubic(offset: np.ndarray) -> np.ndarray:
     """Keys' kernel with a = −0.5."""
     x = np.abs(offset)
-    near = 1.5 * x**3 - 2.5 * x**2 + 1
-    far = -0.5 * x**3 + 2.5 * x**2 - 4 * x + 2
+    square, cube = x * x, _cube(x)
+    near = 1.5 * cube - 2.5 * square + 1
+    far = -0.5 * cube + 2.5 * square - 4 * x + 2
     return np.where(x <= 1, near, np.where(x <= 2, far, 0.0))
+
+
+def _cube(x: np.ndarray) -> np.ndarray:
+    """x³ rounded once, as a good ``pow`` gives it. NumPy's last bit depends on the processor.
+
+    The leading 17 bits of x have an exact cube, and the rest is too small for its rounding to show.
+    """
+    scaled = x * (2.0**36 + 1)
+    high = scaled - (scaled - x)
+    low = x - high
+    return high * high * high + low * (3 * high * x + low * low)
 
 
 def _lanczos(lobes: int, offset: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from nanni_port.compat.arrays import as_finite, size_text
 from nanni_port.compat.options import choice, first_outputs, name_values
 from nanni_port.compat.points import METRICS, Points, as_points
 from nanni_port.compat.random import Stream, current
+from nanni_port.engine import portable
 from nanni_port.errors import InputError, whole_number
 
 _DEFAULTS = {
@@ -199,9 +200,9 @@ class KMeans:
                 centres = points.centres(idx, k)
                 d = points.distances(centres)
             own = d[rows, idx]
-            if own.sum() >= run.total:  # only rounding moved a point
+            if (total := float(portable.sums(own))) >= run.total:  # only rounding moved a point
                 break
-            run = Run(own.sum(), iteration, idx, centres, d, dropped)
+            run = Run(total, iteration, idx, centres, d, dropped)
             if self.display == "iter":
                 print(f"{iteration:6d}\t{1:6d}\t{moved:8d}\t{run.total:12g}")
             moves = d.min(axis=1) < own

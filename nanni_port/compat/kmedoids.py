@@ -9,6 +9,7 @@ from nanni_port.compat.kmeans import plus_start
 from nanni_port.compat.options import choice, name_values
 from nanni_port.compat.pdist import PAIR_METRICS, Pairwise
 from nanni_port.compat.random import Stream
+from nanni_port.engine import portable
 from nanni_port.errors import whole_number
 
 
@@ -28,7 +29,9 @@ class KMedoids:
         runs = (
             _swap(d, plus_start(d.__getitem__, len(d), k, stream)) for _ in range(self.replicates)
         )
-        return points.x[min(runs, key=lambda run: d[run].min(axis=0).sum())].astype(np.float64)
+        return points.x[min(runs, key=lambda run: float(portable.sums(d[run].min(axis=0))))].astype(
+            np.float64
+        )
 
 
 def _swap(d: np.ndarray, medoids: np.ndarray) -> np.ndarray:
@@ -39,7 +42,7 @@ def _swap(d: np.ndarray, medoids: np.ndarray) -> np.ndarray:
         members = to_medoids.argmin(axis=0) == np.arange(len(medoids))[:, np.newaxis]
         # Adding a medoid helps every point; removing one hurts only its own members.
         kept = np.minimum(d, nearest)
-        costs = kept.sum(axis=0) + members @ (np.minimum(d, second) - kept)
+        costs = kept.sum(axis=0) + portable.product(members, np.minimum(d, second) - kept)
         if costs.min() >= nearest.sum() * (1 - 1e-12):
             return medoids
         leaving, joining = np.unravel_index(costs.argmin(), costs.shape)

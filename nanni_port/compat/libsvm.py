@@ -1,8 +1,6 @@
 """``svmtrain`` and ``svmpredict``, as in LibSVM's MATLAB interface.
 
-scikit-learn's SVC is LibSVM's solver, but it sorts the labels and turns the sign for two classes.
-Both are undone here. A model is LibSVM's struct of plain arrays, so `save` and `load` carry it
-between MATLAB and Python.
+A model is LibSVM's struct of plain arrays, so `save` and `load` carry it between MATLAB and Python.
 """
 
 import itertools
@@ -12,9 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.spatial.distance import cdist
 
 from nanni_port.compat.arrays import as_finite, size_text
+from nanni_port.compat.smo import Kernel, solve_c, solve_nu
+from nanni_port.engine import portable
+from nanni_port.engine.threads import spread
 from nanni_port.errors import InputError, one_of, whole_number
 
 Model = dict[str, Any]
@@ -37,8 +37,8 @@ def svmtrain(labels: ArrayLike, x: ArrayLike, options: str = "") -> Model:
         Dense or sparse. With ``-t 4``, the serial numbers 1 to n and then the kernel matrix.
     options : str
         LibSVM's flags, such as ``"-t 2 -g 0.1 -c 1000"``: ``-s`` (0 or 1), ``-t``, ``-d``,
-        ``-g``, ``-r``, ``-c``, ``-n``, ``-wi``, ``-m``, ``-e``, ``-h`` and ``-q``. Regression,
-        ``-b 1`` and ``-v`` are not supported.
+        ``-g``, ``-r``, ``-c``, ``-n``, ``-wi``, ``-e``, ``-h`` and ``-q``. ``-m`` has no effect.
+        Regression, ``-b 1`` and ``-v`` are not supported.
 
     Returns
     -------
@@ -55,8 +55,6 @@ def svmtrain(labels: ArrayLike, x: ArrayLike, options: str = "") -> Model:
     >>> decision.round(3).ravel().tolist()
     [-2.0, 3.0]
     """
-    from sklearn.svm import SVC, NuSVC
-
     y, rows = _labelled_rows(labels, x)
     flags, weights = _read_flags("svmtrain", options, _TRAIN_FLAGS | _SOLVER_FLAGS)
     one_of("value of -s", flags["-s"], [0, 1])
@@ -66,40 +64,50 @@ def svmtrain(labels: ArrayLike, x: ArrayLike, options: str = "") -> Model:
     if kernel == "precomputed" and not np.array_equal(rows[:, 0], np.arange(1, rows.shape[1])):
         raise InputError("With -t 4, x must be the column 1 to n beside the n×n kernel matrix.")
 
-    settings = {
-        "kernel": kernel,
-        "degree": whole_number("-d", flags["-d"], least=0),
-        "gamma": gamma,
-        "coef0": flags["-r"],
-        "tol": flags["-e"],
-        "cache_size": flags["-m"],
-        "shrinking": bool(flags["-h"]),
-        "random_state": 0,  # unused, but None would draw from NumPy's global generator
-    }
-    if flags["-s"]:
-        svc = NuSVC(nu=flags["-n"], **settings)
-    else:
-        by_code = {code: weights.get(label, 1.0) for code, label in enumerate(order)}
-        svc = SVC(C=flags["-c"], class_weight=by_code, **settings)
-    try:
-        svc.fit(rows[:, 1:] if kernel == "precomputed" else rows, codes)
-    except ValueError as error:
-        raise InputError(f"svmtrain cannot use the options {options!r}: {error}") from None
+    degree, sizes = whole_number("-d", flags["-d"], least=0), np.sort(np.bincount(codes))
+    costs = [flags["-c"] * weights.get(label, 1.0) for label in order]
+    # As in LibSVM, the smallest class must hold its half of nu's share of any pair.
+    is_feasible = 0 < flags["-n"] * (sizes[0] + sizes[-1]) / 2 <= sizes[0]
+    for is_met, rule in (
+        (gamma > 0 and flags["-e"] > 0, "-g and -e must be above 0"),
+        (flags["-s"] or min(costs) > 0, "-c and -wi must be above 0"),
+        (is_feasible or not flags["-s"], "-n must be above 0, and small enough for every class"),
+    ):
+        if not is_met:
+            raise InputError(f"svmtrain cannot use the options {options!r}: {rule}.")
 
-    sign = -1 if len(order) == 2 else 1
-    vectors = rows[svc.support_, :1] if kernel == "precomputed" else rows[svc.support_]
+    parameters = _column([flags["-s"], flags["-t"], degree, gamma, flags["-r"]])
+    members = [np.flatnonzero(codes == code) for code in range(len(order))]
+    pairs = list(itertools.combinations(range(len(order)), 2))
+    coefficients, rho = np.zeros((len(y), len(order) - 1)), np.zeros(len(pairs))
+
+    def solve(start: int, stop: int) -> None:
+        for pair, (i, j) in enumerate(pairs[start:stop], start):
+            both = np.concatenate([members[i], members[j]])
+            problem = _kernel_among(rows[both], parameters), codes[both] == i
+            solver = flags["-e"], bool(flags["-h"])
+            if flags["-s"]:
+                found, rho[pair] = solve_nu(*problem, flags["-n"], *solver)
+            else:
+                found, rho[pair] = solve_c(*problem, (costs[i], costs[j]), *solver)
+            coefficients[both, np.where(codes[both] == i, j - 1, i)] = found
+
+    spread(solve, len(pairs))
+    if not (np.isfinite(coefficients).all() and np.isfinite(rho).all()):
+        raise InputError(f"svmtrain finds no finite solution with the options {options!r}.")
+    support = np.concatenate([each[coefficients[each].any(axis=1)] for each in members])
     return {
-        "Parameters": _column([flags["-s"], flags["-t"], flags["-d"], gamma, flags["-r"]]),
+        "Parameters": parameters,
         "nr_class": len(order),
-        "totalSV": len(svc.support_),
-        "rho": _column(-sign * svc.intercept_),
+        "totalSV": len(support),
+        "rho": _column(rho),
         "Label": _column(order),
-        "sv_indices": _column(svc.support_ + 1),
+        "sv_indices": _column(support + 1),
         "ProbA": np.empty((0, 0)),
         "ProbB": np.empty((0, 0)),
-        "nSV": _column(svc.n_support_),
-        "sv_coef": sign * svc.dual_coef_.T,
-        "SVs": sparse.csc_array(vectors),
+        "nSV": _column(np.bincount(codes[support], minlength=len(order))),
+        "sv_coef": coefficients[support],
+        "SVs": sparse.csc_array(rows[support, :1] if kernel == "precomputed" else rows[support]),
     }
 
 
@@ -144,7 +152,10 @@ def svmpredict(
         coefficients[members[i], pair] = model["sv_coef"][members[i], j - 1]
         coefficients[members[j], pair] = model["sv_coef"][members[j], i]
     vectors, pieces = _dense(model["SVs"]), np.split(rows, range(_ROWS, len(rows), _ROWS))
-    sums = [_kernel(piece, vectors, model["Parameters"]) @ coefficients for piece in pieces]
+    sums = [
+        portable.product(_kernel(piece, vectors, model["Parameters"]), coefficients)
+        for piece in pieces
+    ]
     decision = np.concatenate(sums) - np.ravel(model["rho"])
 
     winners = np.where(decision > 0, first, second)
@@ -152,8 +163,10 @@ def svmpredict(
     right = int(np.sum(predicted == y))
     if "-q" not in options.split():
         print(f"Accuracy = {100 * right / len(y):g}% ({right}/{len(y)}) (classification)")
-    spread = np.var(predicted) * np.var(y)
-    correlation = np.mean((predicted - predicted.mean()) * y) ** 2 / spread if spread else np.nan
+    variances = np.var(predicted) * np.var(y)
+    correlation = (
+        np.mean((predicted - predicted.mean()) * y) ** 2 / variances if variances else np.nan
+    )
     accuracy = [100 * right / len(y), np.mean((predicted - y) ** 2), correlation]
     return _column(predicted), _column(accuracy), decision
 
@@ -206,7 +219,7 @@ def _classes(y: np.ndarray) -> tuple[list[float], np.ndarray]:
 
 
 def _kernel(rows: np.ndarray, vectors: np.ndarray, parameters: np.ndarray) -> np.ndarray:
-    _, number, degree, gamma, offset = np.ravel(parameters)
+    _, number, _, gamma, _ = np.ravel(parameters)
     kernel = _KERNELS[int(number)]
     # A model saved by MATLAB leaves out trailing features that are zero in all its vectors.
     needed = int(vectors.max()) + 1 if kernel == "precomputed" else vectors.shape[1]
@@ -214,14 +227,33 @@ def _kernel(rows: np.ndarray, vectors: np.ndarray, parameters: np.ndarray) -> np
         raise InputError(f"The model needs {needed} columns of x; got {rows.shape[1]}.")
     if kernel == "precomputed":
         return rows[:, vectors[:, 0].astype(int)]
-    vectors = np.pad(vectors, [(0, 0), (0, rows.shape[1] - needed)])
+    if rows.shape[1] > needed:
+        vectors = np.pad(vectors, [(0, 0), (0, rows.shape[1] - needed)])
     if kernel == "rbf":
-        return np.exp(-gamma * cdist(rows, vectors, "sqeuclidean"))
-    products = rows @ vectors.T
-    if kernel == "linear":
+        return portable.exp(-gamma * portable.distances(rows, vectors))
+    return _of_products(portable.product(vectors, rows.T).T, parameters)
+
+
+def _of_products(products: np.ndarray, parameters: np.ndarray) -> np.ndarray:
+    _, number, degree, gamma, offset = np.ravel(parameters)
+    if (kernel := _KERNELS[int(number)]) == "linear":
         return products
     scaled = gamma * products + offset
-    return scaled ** int(degree) if kernel == "poly" else np.tanh(scaled)
+    if kernel == "poly":
+        return np.broadcast_to(portable.power(scaled, int(degree)), scaled.shape)
+    return 2 * portable.sigmoid(2 * scaled) - 1  # tanh
+
+
+def _kernel_among(rows: np.ndarray, parameters: np.ndarray) -> Kernel:
+    """The kernel of ``rows`` with themselves."""
+    kernel, vectors = _KERNELS[int(parameters[1, 0])], rows
+    if kernel == "precomputed":
+        vectors, diagonal = rows[:, :1], rows[np.arange(len(rows)), rows[:, 0].astype(int)]
+    elif kernel == "rbf":
+        diagonal = np.ones(len(rows))
+    else:
+        diagonal = _of_products(portable.dots(rows, rows), parameters)
+    return Kernel(lambda some: _kernel(rows[some], vectors, parameters), diagonal)
 
 
 def _dense(matrix: Any) -> Any:

@@ -8,11 +8,9 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-import torch
-from scipy.spatial.distance import cdist
 
 from nanni_port.compat.options import choice
-from nanni_port.engine.head import distances
+from nanni_port.engine import portable
 from nanni_port.engine.jit import jit
 from nanni_port.engine.threads import spread
 from nanni_port.errors import InputError
@@ -39,8 +37,10 @@ class Points:
         """Unit vectors, for the metrics that measure angles."""
         if metric in ("sqeuclidean", "cityblock"):
             return x
-        x = x - (x.mean(axis=1, keepdims=True) if metric == "correlation" else 0.0)
-        lengths = np.linalg.norm(x, axis=1, keepdims=True)
+        x = x.astype(np.float64)
+        if metric == "correlation":
+            x -= portable.sums(x)[:, np.newaxis] / x.shape[1]
+        lengths = np.sqrt(portable.dots(x, x))[:, np.newaxis]
         if not lengths.all():
             raise InputError(f"The {metric} distance is undefined for a blank point or image.")
         return x / lengths
@@ -67,11 +67,9 @@ class Points:
     def distances(self, centres: np.ndarray) -> np.ndarray:
         """From each point (rows) to each centre (columns)."""
         if self.metric == "cityblock":
-            ones = torch.ones(self.x.shape[1], dtype=torch.float64)
-            to = torch.tensor(centres)
-            return self._each(lambda x: distances(torch.from_numpy(x), to, ones).numpy())
+            return self._each(lambda x: portable.distances(x, centres, np.ones(x.shape[1])))
         if self.metric == "sqeuclidean" and self.x.shape[1] <= _FEW_COLUMNS:
-            return cdist(self.x, centres, "sqeuclidean")
+            return portable.distances(self.x, centres)
         products, squares = self._products(centres)
         if self.metric == "sqeuclidean":
             return np.maximum(self._squares[:, np.newaxis] - 2 * products + squares, 0)
@@ -102,12 +100,12 @@ class Points:
 
     @cached_property
     def _squares(self) -> np.ndarray:
-        return self._each(lambda x: np.einsum("ij,ij->i", x, x))
+        return self._each(lambda x: portable.dots(x, x))
 
     def _products(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each point with each centre, and each centre with itself."""
         centres = centres - self._origin
-        return self._each(lambda x: x @ centres.T), np.einsum("ij,ij->i", centres, centres)
+        return self._each(lambda x: portable.product(x, centres.T)), portable.dots(centres, centres)
 
 
 class GramPoints(Points):
@@ -117,7 +115,7 @@ class GramPoints(Points):
         return (np.reshape(rows, (-1, 1)) == np.arange(len(self))).astype(np.float64)
 
     def mixed(self, weights: np.ndarray) -> np.ndarray:
-        return weights / weights.sum(axis=1, keepdims=True)
+        return weights / portable.sums(weights)[:, np.newaxis]
 
     def coordinates(self, centres: np.ndarray) -> np.ndarray:
         return weighted_means(self.x, centres / centres.max(axis=1, keepdims=True))
@@ -128,7 +126,7 @@ class GramPoints(Points):
         for start in range(0, self.x.shape[1], _COLUMNS_IN_CACHE):
             columns = slice(start, start + _COLUMNS_IN_CACHE)
             part = self.x[:, columns] - self._origin[columns]
-            gram += part @ part.T
+            gram += portable.product(part, part.T)
         return gram
 
     @cached_property
@@ -137,7 +135,7 @@ class GramPoints(Points):
 
     def _products(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         products = weighted_means(self._gram, centres)
-        return products.T, np.einsum("ij,ij->i", products, centres)
+        return products.T, portable.dots(products, centres)
 
 
 def as_points(x: np.ndarray, metric: str = "sqeuclidean") -> Points:
@@ -151,10 +149,7 @@ def weighted_means(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """A mean of the rows of ``x`` for each row of ``weights``, most of which may be zero."""
     means = np.zeros((len(weights), x.shape[1]))
     arrays = np.ascontiguousarray(x), np.ascontiguousarray(weights, np.float64), means
-    if x.size < 1 << 20:
-        _add_rows(0, len(weights), *arrays)
-    else:
-        spread(_add_rows, len(weights), *arrays)
+    spread(_add_rows, len(weights), *arrays, work=2 * x.size)
     return means
 
 

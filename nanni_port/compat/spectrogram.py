@@ -39,6 +39,6 @@ def periodograms(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The transform and the one-sided power per hertz of each segment, along the last axis."""
     s = fft.rfft(segments * window, nfft)
-    p = (s.real**2 + s.imag**2) / (fs * float(window @ window))
+    p = (s.real**2 + s.imag**2) / (fs * float(np.square(window, dtype=np.float64).sum()))
     p[..., 1 : (nfft + 1) // 2] *= 2  # 0 and Nyquist have no negative twin
     return s, p

@@ -5,34 +5,48 @@ take a varying number of words from the same stream.
 """
 
 import math
+from decimal import Context, Decimal
 
 import numpy as np
 
 from nanni_port.engine.jit import jit
+from nanni_port.engine.portable import scalar_exp, scalar_log
 
 # A state is one uint32 array: the twister's key, the block of words made from it, and a cursor.
 BLOCK = 624
 CURSOR = 2 * BLOCK
 
+# Counting references to the state would take as long as drawing from it.
+_compiled = jit(_nrt=False)
+
 _LAYERS = 256
 _TAIL = 3.6541528853610088
+_BEYOND_TAIL = 0.00032339576466332173  # the area under exp(−x²/2) from there on
 
 
-def _ziggurat_edges() -> np.ndarray:
-    """Right edges of layers of equal area under the normal curve, from its peak down."""
-    height = math.exp(-(_TAIL**2) / 2)
-    area = _TAIL * height + math.sqrt(math.pi / 2) * math.erfc(_TAIL / math.sqrt(2))
-    edges = [area / height, _TAIL]
+def _ziggurat() -> tuple[np.ndarray, np.ndarray]:
+    """Right edges of layers of equal area under the normal curve from its peak down, and heights.
+
+    `decimal` rounds its exponentials and logarithms correctly, and so alike on every system.
+    """
+    exact = Context(prec=25)
+
+    def height(x: float) -> float:
+        return float(exact.exp(Decimal(-x * x / 2)))
+
+    area = _TAIL * height(_TAIL) + _BEYOND_TAIL
+    edges = [area / height(_TAIL), _TAIL]
+    heights = [height(edge) for edge in edges]
     while len(edges) < _LAYERS:
-        edges.append(math.sqrt(-2 * math.log(area / edges[-1] + math.exp(-(edges[-1] ** 2) / 2))))
-    return np.array([0.0, *reversed(edges)])
+        edges.append(math.sqrt(-2 * float(exact.ln(Decimal(area / edges[-1] + heights[-1])))))
+        heights.append(height(edges[-1]))
+    return np.array([0.0, *reversed(edges)]), np.array([1.0, *reversed(heights)])
 
 
-_EDGES = _ziggurat_edges()
-_HEIGHTS = np.exp(-(_EDGES**2) / 2)
+_EDGES, _HEIGHTS = _ziggurat()
 
 
-@jit
+@_compiled
 def _next_block(state: np.ndarray) -> None:
     """Twist the key and temper it. No loop wraps around, so each one vectorises."""
     for i in range(227):
@@ -43,7 +57,7 @@ def _next_block(state: np.ndarray) -> None:
     temper(state)
 
 
-@jit
+@_compiled
 def temper(state: np.ndarray) -> None:
     """Make the key's block of output words, and put the cursor at its start."""
     for i in range(BLOCK):
@@ -55,13 +69,13 @@ def temper(state: np.ndarray) -> None:
     state[CURSOR] = BLOCK
 
 
-@jit
+@_compiled
 def _twist(word: int, following: int, distant: int) -> int:
     joined = (word & 0x80000000) | (following & 0x7FFFFFFF)
     return distant ^ (joined >> 1) ^ (-(joined & 1) & 0x9908B0DF)
 
 
-@jit
+@_compiled
 def _next_words(state: np.ndarray) -> tuple[int, int]:
     """Every draw takes two words, so a pair never straddles two blocks."""
     if state[CURSOR] == CURSOR:
@@ -71,20 +85,20 @@ def _next_words(state: np.ndarray) -> tuple[int, int]:
     return state[cursor], state[cursor + 1]
 
 
-@jit
+@_compiled
 def uniform(state: np.ndarray) -> float:
     """One ``rand``, for compiled callers."""
     high, low = _next_words(state)
     return ((high >> 5) * 2**26 + (low >> 6)) * 2.0**-53
 
 
-@jit
+@_compiled
 def fill_uniform(state: np.ndarray, values: np.ndarray) -> None:
     for i in range(len(values)):
         values[i] = uniform(state)
 
 
-@jit
+@_compiled
 def fill_normal(state: np.ndarray, values: np.ndarray, scale: float) -> None:
     filled = 0
     while filled < len(values):
@@ -96,21 +110,21 @@ def fill_normal(state: np.ndarray, values: np.ndarray, scale: float) -> None:
                 x = math.copysign(_from_tail(state), x)
             else:
                 floor, ceiling = _HEIGHTS[layer], _HEIGHTS[layer - 1]
-                if floor + uniform(state) * (ceiling - floor) >= math.exp(-0.5 * x * x):
+                if floor + uniform(state) * (ceiling - floor) >= scalar_exp(-0.5 * x * x):
                     continue
         values[filled] = scale * x
         filled += 1
 
 
-@jit
+@_compiled
 def _from_tail(state: np.ndarray) -> float:
     while True:
-        overshoot = math.log(uniform(state)) / _TAIL
-        if -2 * math.log(uniform(state)) > overshoot * overshoot:
+        overshoot = scalar_log(uniform(state)) / _TAIL
+        if -2 * scalar_log(uniform(state)) > overshoot * overshoot:
             return _TAIL - overshoot
 
 
-@jit
+@_compiled
 def pick_distinct(state: np.ndarray, n: int, picked: np.ndarray, moved: np.ndarray) -> None:
     """Fill ``picked`` as ``randperm(n, len(picked))``, for compiled callers.
 

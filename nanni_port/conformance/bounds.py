@@ -26,6 +26,7 @@ class Bound:
 
 
 EXACT = Bound("exact", "Integers, indices, copies of pixels and uniform draws involve no rounding.")
+SAME_BITS = Bound("same bits", "The portable arithmetic rounds alike on every CPU that has FMA.")
 NORMAL_DRAW = Bound(
     "normal draw",
     "The ziggurat's table is computed from its definition, and matches MATLAB's to 5e-15.",

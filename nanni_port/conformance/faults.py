@@ -22,7 +22,7 @@ class Fault(NamedTuple):
 
 FAULTS = {
     "torch's flatten order": Fault(
-        "engine.backends.cpu.twin:predict",
+        "engine.backends.cpu.prediction:predict",
         "transpose(0, 3, 2, 1)",
         "transpose(0, 3, 1, 2)",
         "NN3, grey",
@@ -32,8 +32,8 @@ FAULTS = {
     ),
     "torch's Adam epsilon": Fault(
         "engine.adam:Adam.step",
-        "self.epsilon / math.sqrt(1 - self.decay_sq**iteration)",
-        "self.epsilon",
+        "size, self.epsilon,",
+        "size, self.epsilon * correction,",
         "step",
     ),
     "β₂ of 0.999": Fault(
@@ -83,8 +83,8 @@ FAULTS = {
         "(offset > -0.5) & (offset <= 0.5)",
         "builtins",
     ),
-    "scikit-learn's sign for two classes": Fault(
-        "compat.libsvm:svmtrain", "-1 if len(order) == 2 else 1", "1", "LibSVM calls"
+    "scikit-learn's sign for the SVM's offset": Fault(
+        "compat.libsvm:svmtrain", "_column(rho)", "_column(-rho)", "LibSVM calls"
     ),
     "SVM labels in sorted order": Fault(
         "compat.libsvm:_classes", "list(dict.fromkeys(", "sorted(set(", "LibSVM calls"

@@ -18,6 +18,7 @@ EVIDENCE = {
     "stand-ins": "the authors' code with stand-ins",
     "libsvm": "LibSVM itself",
     "script": "our own script under Octave",
+    "port": "the port itself",
 }
 
 
@@ -52,6 +53,16 @@ def manifest(folder: Path) -> dict[str, Source]:
         }
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise RecordingError(f"{path} is not a manifest of recordings ({error}).") from None
+
+
+def enter_in_manifest(path: Path, engine: str, evidence: str, note: str) -> None:
+    """Vouch for a recording that none of the authors' code made, in place of any earlier entry."""
+    sha256, listing = hashlib.sha256(path.read_bytes()).hexdigest(), path.with_name("manifest.json")
+    entry = {"commit": "none", "engine": engine, "evidence": evidence, "file": path.name}
+    entries = [each for each in json.loads(listing.read_bytes()) if each["file"] != path.name]
+    entries.append(entry | {"note": note, "sha256": sha256})
+    lines = (json.dumps(each, separators=(",", ":")) for each in entries)
+    listing.write_text("[\n" + ",\n".join(lines) + "\n]\n", newline="\n")
 
 
 def read(folder: Path, file: str) -> tuple[Source, Any]:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from nanni_port.conformance.cases import (
+    arithmetic,
     calls,
     classifier,
     driver,
@@ -74,6 +75,10 @@ CASES: dict[str, Case] = {
     "LibSVM calls": Case(classifier.libsvm_calls, "svmtrain svmpredict"),
     "one against all": Case(classifier.one_against_all, "SVM"),
     "fusion": Case(classifier.fusion, "fusion", "fusion"),
+    **{
+        f"digests: {run}": Case(partial(arithmetic.pinned, run=run), arithmetic.FUNCTION)
+        for run in arithmetic.RUNS
+    },
     "external doubles": Case(external.resized_doubles, "imresize"),
     "external integer images": Case(external.integer_images, "imresize rgb2gray"),
     "external spectrogram": Case(external.spectrograms, "spectrogram"),

@@ -1,7 +1,6 @@
 """The Siamese head, sigmoid(weights · |a − b| + bias), for given pairs and for all pairs."""
 
 import torch
-from scipy.special import expit
 from torch import Tensor
 
 from nanni_port.engine.backends import backend_for
@@ -14,7 +13,7 @@ def weighted_distance(f1: Tensor, f2: Tensor, weights: Tensor) -> Tensor:
 
 def paired(f1: Tensor, f2: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
     """The score of row i of ``f1`` with row i of ``f2``. Differentiable."""
-    return torch.sigmoid(weighted_distance(f1, f2, weights) + bias)
+    return sigmoid(backend_for(f1).linear((f1 - f2).abs(), weights, bias))
 
 
 def similarity(f1: Tensor, f2: Tensor, weights: Tensor, bias: Tensor | float) -> Tensor:
@@ -23,11 +22,8 @@ def similarity(f1: Tensor, f2: Tensor, weights: Tensor, bias: Tensor | float) ->
 
 
 def sigmoid(x: Tensor) -> Tensor:
-    """The sigmoid, in place. On a CPU it is SciPy's, whose bits do not depend on the batch."""
-    if not x.is_cpu:
-        return x.sigmoid_()
-    expit(x.numpy(), out=x.numpy())
-    return x
+    """Differentiable. On a CPU its bits depend neither on the batch nor on the processor."""
+    return backend_for(x).sigmoid(x)
 
 
 @torch.no_grad()

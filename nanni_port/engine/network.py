@@ -45,6 +45,10 @@ class Network(nn.Module):
         eight. Where they allow fewer, it is as much fewer.
     losses : list of float
         The loss of each iteration of ``trainSiamese_Summer2020``.
+    digests : dict
+        Of its weights along that training, if it `is_portable`.
+    arithmetic : int or None
+        The revision of the portable arithmetic that it was trained in.
     precision : str
         What it runs in. `nanni_port.engine.devices.place` sets it.
     """
@@ -60,17 +64,24 @@ class Network(nn.Module):
     takes_bfloat16 = False
     statistics = 0
     views = 8
+    arithmetic: int | None = None
     precision = "float32"
 
     def __init__(self, input_shape: tuple[int, ...], features: int) -> None:
         super().__init__()
         self.input_shape, self.features = tuple(input_shape), features
         self.losses: list[float] = []
+        self.digests: dict[str, str] = {}
 
     @property
     def activations(self) -> int:
         """About how many numbers an image takes up between a forward and a backward pass."""
         return self.activations_per_pixel * math.prod(self.input_shape[1:])
+
+    @property
+    def is_portable(self) -> bool:
+        """Whether it gives the same bits on every CPU, on any threads and in any memory budget."""
+        return False
 
     def describe(self, images: Tensor) -> Tensor:
         """N × (features + `statistics`): ``forward``, and then statistics of its inner layers."""

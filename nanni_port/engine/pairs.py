@@ -8,10 +8,14 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor, nn
 
+from nanni_port.engine.backends import backend_for
 from nanni_port.engine.devices import autocast, memory_budget
-from nanni_port.engine.head import paired
+from nanni_port.engine.head import paired, sigmoid
 from nanni_port.engine.network import Network
 from nanni_port.engine.projection import Images, as_input, images_within
+
+# The chunks decide the order of the sums. A portable network keeps to the memory budget by itself.
+_PORTABLE_CHUNK_BYTES = 2 << 30
 
 
 def pair_scores(
@@ -24,28 +28,27 @@ def pair_scores(
     ``seed`` decides the dropout, which does not depend on the chunks.
     """
     device = weights.device
-    limit = max(2, images_within(network, memory_budget(device)))
+    budget = _PORTABLE_CHUNK_BYTES if network.is_portable else memory_budget(device)
+    limit = max(2, images_within(network, budget))
     shared = network.is_deterministic
     if network.dropout:
-        kept = torch.empty((2, len(pairs), *images.shape[1:]), dtype=torch.bool, device=device)
-        kept.bernoulli_(1 - network.dropout, generator=torch.Generator(device).manual_seed(seed))
+        kept = backend_for(weights).dropout_mask((2, len(pairs), *images.shape[1:]), seed, device)
 
     def embed(indices: np.ndarray, mask: Tensor | None = None) -> Tensor:
         x = as_input(network, images[indices])
         if mask is not None:
             x = x * mask / (1 - network.dropout)
         with autocast(network.precision, device):
-            return network(x).to(x.dtype).sigmoid()
+            return sigmoid(network(x).to(x.dtype))
 
     for rows in _chunks(pairs if shared else np.arange(pairs.size).reshape(-1, 2), limit):
         if shared:
             distinct, position = np.unique(pairs[rows].T, return_inverse=True)
             f1, f2 = _gather(embed(distinct), position.ravel()).chunk(2)
-        else:
-            f1, f2 = (
-                embed(pairs[rows, side], kept[side, rows] if network.dropout else None)
-                for side in (0, 1)
-            )
+        elif network.dropout:
+            f1, f2 = embed(pairs[rows].T.ravel(), kept[:, rows].flatten(0, 1)).chunk(2)
+        else:  # batch norm sees each side by itself
+            f1, f2 = (embed(pairs[rows, side]) for side in (0, 1))
         yield rows, paired(f1, f2, weights.flatten().to(f1.dtype), bias.flatten().to(f1.dtype))
 
 

@@ -7,6 +7,7 @@ from typing import Protocol
 import torch
 from torch import Tensor, nn
 
+from nanni_port.engine.provenance import WeightDigests
 from nanni_port.errors import InputError
 from nanni_port.progress import stage
 
@@ -44,6 +45,7 @@ def train(
     iterations: int,
     *,
     checkpoint: Checkpoint | None = None,
+    digests: WeightDigests | None = None,
     label: str = "Training",
 ) -> list[float]:
     """Train ``model`` in place, leave it in evaluation mode, and return each iteration's loss.
@@ -59,6 +61,8 @@ def train(
         number alone: a resumed run then ends exactly where an unbroken one does.
     iterations : int
     checkpoint : Checkpoint, optional
+    digests : WeightDigests, optional
+        Receives digests of the model's parameters along the way.
     label : str
         Shown beside the progress bar.
     """
@@ -69,6 +73,10 @@ def train(
         losses = saved.pop("losses").tolist()
         for name, tensor in state.items():
             tensor.copy_(saved.pop(name))
+        if digests:
+            digests.resume(saved)
+    elif digests:
+        digests.add(0, model.parameters())
 
     model.train()
     unread: list[float | Tensor] = []
@@ -79,6 +87,8 @@ def train(
             unread.append(loss.detach() if isinstance(loss, Tensor) else loss)
             optimiser.step(iteration)
             model.zero_grad()
+            if digests:
+                digests.add(iteration, model.parameters())
             is_due = checkpoint is not None and checkpoint.due()
             can_wait = isinstance(loss, Tensor) and len(unread) < _READ_EVERY
             if is_due or iteration == iterations or not can_wait:
@@ -86,7 +96,8 @@ def train(
                     losses.append(_finite(float(each), len(losses) + 1))
                 unread.clear()
             if checkpoint and is_due:
-                checkpoint.save(state | {"losses": torch.tensor(losses, dtype=torch.float64)})
+                history = {"losses": torch.tensor(losses, dtype=torch.float64)}
+                checkpoint.save(state | history | (digests.state if digests else {}))
             advance(1)
     model.eval()
     return losses

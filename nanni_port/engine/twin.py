@@ -1,7 +1,7 @@
 """A twin network: convolution blocks, then one fully connected layer."""
 
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -34,6 +34,8 @@ class Twin(Network):
         The weight is (inputs, features), with the inputs ordered by channel, column, then row.
     shapes : list of (channels, height, width)
         Of the input, and after each block.
+    spare_memory : list of arrays
+        What the CPU kernels reuse from batch to batch. Leaving training mode frees it.
     """
 
     learning_rate = 1.5e-4  # it has no batch norm, and huge matrices
@@ -51,6 +53,12 @@ class Twin(Network):
             for block, (channels, _, _) in zip(self.blocks, self.shapes, strict=False)
         )
         self.dense = _learnables(math.prod(self.shapes[-1]), features)
+        self.spare_memory: list[np.ndarray] = []
+
+    def train(self, mode: bool = True) -> Self:
+        if not mode:
+            self.spare_memory.clear()
+        return super().train(mode)
 
     def forward(self, images: Tensor) -> Tensor:
         if tuple(images.shape[1:]) != self.input_shape:
@@ -76,6 +84,10 @@ class Twin(Network):
     def activations(self) -> int:
         """About how many numbers an image takes up between a forward and a backward pass."""
         return backend_for(self.dense[0]).activations(self)
+
+    @property
+    def is_portable(self) -> bool:
+        return backend_for(self.dense[0]).is_portable(self)
 
 
 def _learnables(*weight_shape: int) -> nn.ParameterList:

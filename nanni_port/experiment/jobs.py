@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nanni_port.engine.devices import device_name, resolve_device
+from nanni_port.engine.provenance import machine
 from nanni_port.experiment.plan import JOBS, Job, Plan
 from nanni_port.model.keys import checkpoints_in, discard_checkpoints
-from nanni_port.model.member import Fitting
+from nanni_port.model.member import Fitting, fit_member
 from nanni_port.model.views import Part, TrainingSet
 from nanni_port.store.files import load_arrays, save_arrays
 from nanni_port.store.weights import Arrays
@@ -40,15 +41,16 @@ class Runner:
         # A worker on another machine may not see the run folder; it then keeps no checkpoints.
         if self.folder.is_dir():
             fitting = fitting._replace(checkpoints=checkpoints_in(self.folder, job.key))
-        fitted, arrays = job.member.fit(self._training[job.fold], fitting)
+        fitted, arrays = fit_member(job.member, self._training[job.fold], fitting)
         features = fitted.features(Part(self.views, test))
         arrays |= {"test_scores": fitted.scores(features), "losses": fitted.losses}
+        fitted.add_digest("test scores", arrays["test_scores"])
         arrays["remoteness"] = fitted.remoteness(features)
         arrays["nearest"] = train[_nearest(arrays.pop("features"), self.codes[train], features)]
         if len(fitted.prototypes):
             arrays["map"] = _principal_plane(features)
         timing = {"seconds": perf_counter() - started, "device": device_name(fitting.device)}
-        return Outcome(arrays, fitted.notes | timing)
+        return Outcome(arrays, fitted.notes | timing | {"machine": machine(fitting.device)})
 
     def run_all(self, jobs: list[Job], device: str) -> Iterator[tuple[Job, Outcome]]:
         return ((job, self.run(job, device)) for job in jobs)

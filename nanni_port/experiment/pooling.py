@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from nanni_port.engine.portable import REVISION
+from nanni_port.engine.provenance import MIXED
 from nanni_port.experiment.jobs import Outcome
 from nanni_port.experiment.methods import methods_of
 from nanni_port.experiment.plan import Job, Plan
 from nanni_port.experiment.results import Results, SpaceView
 from nanni_port.model.familiarity import Familiarity
 from nanni_port.model.fusion import Fusion
-from nanni_port.model.member import Member, convergence_warning
+from nanni_port.model.member import PROVENANCE, Member, convergence_warning
 from nanni_port.model.views import Part, TrainingSet
 
 
@@ -79,23 +81,32 @@ def _first_space(plan: Plan, outcomes: dict[Job, Outcome]) -> SpaceView | None:
 def _facts(
     plan: Plan, outcomes: dict[Job, Outcome], weights: dict[tuple[int, Member], float]
 ) -> dict[str, Any]:
+    revisions = [notes.get("arithmetic", MIXED) for _, notes in outcomes.values()]
+    warnings = [
+        message
+        for job, (_, notes) in outcomes.items()
+        if (message := convergence_warning(f"In fold {job.fold}, {job.member}", notes))
+    ]
+    if earlier := sum(each not in (None, REVISION) for each in revisions):
+        warnings.append(
+            f"An earlier release computed or began {earlier} of the {len(outcomes)} jobs. It "
+            "rounded otherwise, so a run in a new folder will give other scores."
+        )
     return {
         "preset": plan.recipe.preset,
         "overrides": plan.recipe.overrides,
         "protocol": plan.description,
         "n_left_out": plan.protocol.left_out,
         "notes": plan.protocol.notes,
-        "warnings": [
-            message
-            for job, (_, notes) in outcomes.items()
-            if (message := convergence_warning(f"In fold {job.fold}, {job.member}", notes))
-        ],
+        "warnings": warnings,
         "settings": plan.recipe.settings,
         "spectrogram": asdict(plan.sample_format.spectrogram),
         "data_sha256": plan.data_key,
+        "arithmetic": REVISION if set(revisions) == {REVISION} else None,
         "jobs": [
             {"fold": job.fold, "member": str(job.member), "weight": weights.get(job[:2])}
             | {name: notes[name] for name in ("seeds", "fault", "seconds", "device")}
+            | {name: notes.get(name) for name in PROVENANCE}
             for job, (_, notes) in outcomes.items()
         ],
     }

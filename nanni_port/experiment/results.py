@@ -1,20 +1,17 @@
 """Scores on tested samples, and the measures and files that follow from them."""
 
-import platform
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nanni_port import __version__
+from nanni_port.engine.provenance import versions
 from nanni_port.experiment import measures
 from nanni_port.model.fusion import TIE, winners
 from nanni_port.store.files import FORMAT
 
-_LIBRARIES = ("torch", "numpy", "scipy", "scikit-learn", "numba")
 _DOUBTFUL_ODDS = 10  # of the chosen class against the label
 
 
@@ -110,8 +107,7 @@ class Results:
             "per_class": measures.per_class(counts),
             "confusion": counts.tolist(),
             **self.facts,
-            "versions": {"nanni_port": __version__, "python": platform.python_version()}
-            | {name: version(name) for name in _LIBRARIES},
+            "versions": versions(),
         }
 
     @property

@@ -1,13 +1,12 @@
 """Which samples each fold trains on and tests, so that every score is of unseen samples."""
 
-import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from nanni_port.errors import InputError
+from nanni_port.experiment.folds import stratified_splits
 from nanni_port.io.copies import Copies
 from nanni_port.io.dataset import Dataset, Split
 from nanni_port.io.labels import encode, problem_list, refuse
@@ -121,12 +120,7 @@ def _drawn(data: Dataset, groups: np.ndarray, folds: int, seed: int) -> list[Spl
             f"The samples, their groups and their copies allow {most} folds at most, not {folds}."
         )
     is_grouped = groups.max() + 1 < len(codes)
-    splitter = (StratifiedGroupKFold if is_grouped else StratifiedKFold)(
-        folds, shuffle=True, random_state=seed
-    )
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of classes under `folds`
-        splits = list(splitter.split(codes, codes, groups))
-    return [(train, test) for train, test in splits if len(test)]
+    return stratified_splits(codes, folds, seed, groups if is_grouped else None)
 
 
 def _without_seen(

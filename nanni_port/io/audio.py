@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from nanni_port.compat.spectrogram import periodograms
+from nanni_port.engine import portable
 from nanni_port.errors import InputError
 from nanni_port.io.options import SpectrogramOptions
 
@@ -79,7 +80,7 @@ def spectrogram_image(sound: np.ndarray, rate: float, options: SpectrogramOption
     if all(np.array_equal(channels[0], other) for other in channels[1:]):
         channels = channels[:1]
     bands = np.mean([_band_power(np.ascontiguousarray(c), rate, options) for c in channels], axis=0)
-    decibels = 10 * np.log10(np.maximum(bands[::-1], 1e-30))
+    decibels = 10 * np.log10(np.maximum(bands[::-1], 1e-30), dtype=np.float64)
     black = max(decibels.max() - options.range_db, _SILENCE_DB)
     return np.rint(np.maximum(decibels - black, 0) * (255 / options.range_db)).astype(np.uint8)
 
@@ -105,7 +106,7 @@ def _band_power(sound: np.ndarray, rate: float, options: SpectrogramOptions) -> 
             for columns in np.array_split(starts.reshape(options.size, per_column), passes)
         ]
     )
-    return _band_weights(length, rate, options) @ power.T
+    return portable.product(_band_weights(length, rate, options), power.T)
 
 
 def _window(samples: int, rate: float, options: SpectrogramOptions) -> np.ndarray:

@@ -19,7 +19,7 @@ from nanni_port.model.ensemble import Ensemble, restore_member
 from nanni_port.model.familiarity import Familiarity
 from nanni_port.model.fusion import calibrated
 from nanni_port.model.keys import checkpoints_in, data_key, discard_checkpoints, work_key
-from nanni_port.model.member import Fitted, Fitting, Loading, Member
+from nanni_port.model.member import Fitted, Fitting, Loading, Member, fit_member
 from nanni_port.model.recipe import Recipe
 from nanni_port.model.views import TrainingSet, Views
 from nanni_port.progress import quiet, stage
@@ -139,7 +139,7 @@ class Fit:
 
 def _fit(member: Member, data: TrainingSet, fitting: Fitting) -> tuple[Fitted, Arrays]:
     """Keeps only what the fusion needs of the record."""
-    fitted, record = member.fit(data, fitting)
+    fitted, record = fit_member(member, data, fitting)
     return fitted, {name: record[name] for name in record.keys() - {"pictures", "features"}}
 
 

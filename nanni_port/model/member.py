@@ -10,6 +10,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 import torch
 
+from nanni_port.engine.portable import REVISION
+from nanni_port.engine.provenance import machine, short_digest
 from nanni_port.engine.training import Checkpoint
 from nanni_port.errors import InputError
 from nanni_port.model.cost import Cost, Workload
@@ -19,6 +21,7 @@ from nanni_port.networks.registry import Architecture
 from nanni_port.store.weights import Arrays
 
 Notes = dict[str, Any]  # JSON
+PROVENANCE = ("arithmetic", "digests", "machine")
 
 
 class Fitting(NamedTuple):
@@ -120,6 +123,9 @@ class Fitted(ABC):
     losses : array of shape (iterations,)
     fault : str or None
         Why its last attempt did not converge.
+    provenance : dict
+        ``arithmetic``, the revision that gives its bits on every CPU, with the ``digests`` of its
+        stages. Or None for that, with the ``machine`` that computed it. Empty if it is unknown.
     """
 
     type_name: ClassVar[str]  # in a model file
@@ -128,6 +134,7 @@ class Fitted(ABC):
     seeds: list[int] = field(default_factory=list)
     losses: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False)
     fault: str | None = None
+    provenance: Notes = field(default_factory=dict, repr=False)
 
     @abstractmethod
     def features(self, part: Part) -> np.ndarray:
@@ -148,7 +155,12 @@ class Fitted(ABC):
 
     @property
     def notes(self) -> Notes:
-        return {"name": self.name, "seeds": self.seeds, "fault": self.fault}
+        return {"name": self.name, "seeds": self.seeds, "fault": self.fault} | self.provenance
+
+    def add_digest(self, stage: str, result: np.ndarray) -> None:
+        """Record the result of a stage, if the member is portable."""
+        if "digests" in self.provenance:
+            self.provenance["digests"][stage] = short_digest(result)
 
     def state(self) -> tuple[Arrays, Notes]:
         """All that `from_state` needs, as plain data."""
@@ -158,6 +170,7 @@ class Fitted(ABC):
     @classmethod
     def from_state(cls, arrays: Arrays, notes: Notes, loading: Loading) -> Self:
         shared = {name: notes[name] for name in ("name", "seeds", "fault")}
+        shared["provenance"] = {name: notes[name] for name in PROVENANCE if name in notes}
         return cls(**shared, losses=arrays["losses"], **cls._fields(arrays, notes, loading))
 
     @abstractmethod
@@ -168,6 +181,14 @@ class Fitted(ABC):
     @abstractmethod
     def _fields(cls, arrays: Arrays, notes: Notes, loading: Loading) -> dict[str, Any]:
         """The inverse of `_state`."""
+
+
+def fit_member(member: Member, data: TrainingSet, fitting: Fitting) -> tuple[Fitted, Arrays]:
+    """`Member.fit`. If the result is not portable, it names the machine."""
+    fitted, record = member.fit(data, fitting)
+    if fitted.provenance.setdefault("arithmetic", None) != REVISION:
+        fitted.provenance["machine"] = machine(fitting.device)
+    return fitted, record
 
 
 @contextmanager

@@ -20,11 +20,12 @@ from nanni_port.model.fitted_siamese import FittedSiamese
 from nanni_port.model.member import Fitted, Fitting, Member, trial_batch
 from nanni_port.model.slices import HELD_OUT
 from nanni_port.model.space import Space
-from nanni_port.model.svm import SvmSettings
+from nanni_port.model.svm import SvmSettings, UnitRangeSvm
 from nanni_port.model.views import TrainingSet, random_training_set
 from nanni_port.networks.registry import Architecture
 from nanni_port.networks.toolbox import INPUT_SIZE
 from nanni_port.store.weights import Arrays
+from nanni_port.toolbox.clustering import NOT_PORTABLE
 from nanni_port.toolbox.stacks import as_batch, from_batch
 from nanni_port.training.objective import Attempt, Learned, Objective
 from nanni_port.training.prototypes import Prototypes
@@ -155,7 +156,9 @@ class SiameseMember(Member):
         fitted.svm, support = self.svm.fit(features, data.codes)
         if described is not None and described.nbytes < features.nbytes:
             fitted.support = described[support]
-        return fitted, record | {"features": features, "scores": fitted.scores(features)}
+        scores = fitted.scores(features)
+        fitted.add_digest("scores", scores)
+        return fitted, record | {"features": features, "scores": scores}
 
     def _train(
         self, data: TrainingSet, fitting: Fitting
@@ -189,7 +192,18 @@ class SiameseMember(Member):
             space=space,
             span=prototype_span(scores[held]),
         )
+        if learned.network.arithmetic is not None and self._is_portable:
+            network = learned.network
+            fitted.provenance = {"arithmetic": network.arithmetic, "digests": dict(network.digests)}
+            fitted.add_digest("prototypes", space.prototypes.T)
+            fitted.add_digest("space", features)
         return fitted, learned._replace(embeddings=embeddings), features
+
+    @property
+    def _is_portable(self) -> bool:
+        """Whether all that follows the network gives the same bits on every CPU."""
+        is_paper_svm = self.svm is None or isinstance(self.svm, UnitRangeSvm)
+        return is_paper_svm and self.prototypes.clustering not in NOT_PORTABLE
 
     def _evidence(self, features: np.ndarray, data: TrainingSet) -> Arrays:
         assert self.svm, "a space alone holds nothing out"

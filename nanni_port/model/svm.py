@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
 from scipy.linalg import solve as solve_linear
 from scipy.sparse import coo_array
 
+from nanni_port.compat.smo import Kernel, solve_c
+from nanni_port.engine import portable
 from nanni_port.engine.threads import spread
 from nanni_port.store.weights import Arrays
 from nanni_port.toolbox.separate_classes_idx import class_members
@@ -40,7 +41,8 @@ class Svm(NamedTuple):
     def scores(self, x: np.ndarray) -> np.ndarray:
         """The raw decision values, samples × classes."""
         pieces = np.split((x - self.offset) * self.scale, range(_ROWS, len(x), _ROWS))
-        sums = [_kernel(z, self.vectors) @ self.coefficients for z in pieces]
+        weights = np.ascontiguousarray(self.coefficients.T)
+        sums = [portable.product(weights, _kernel(self.vectors, z)).T for z in pieces]
         return np.concatenate(sums) + self.intercepts
 
     def to_arrays(self) -> Arrays:
@@ -165,26 +167,21 @@ def _least_squares(kernel: np.ndarray, codes: np.ndarray, cost: float) -> Soluti
 
 
 def _libsvm(kernel: np.ndarray, codes: np.ndarray, cost: float) -> Solution:
-    from sklearn import config_context
-    from sklearn.svm import SVC
-
-    classes = np.unique(codes)
-    coefficients, intercepts = np.zeros((len(codes), len(classes))), np.zeros(len(classes))
+    classes, shared = np.unique(codes), Kernel(kernel.__getitem__, kernel.diagonal(), whole=True)
+    coefficients, rho = np.zeros((len(codes), len(classes))), np.zeros(len(classes))
 
     def solve(start: int, stop: int) -> None:
         for c in range(start, stop):
-            with config_context(assume_finite=True):
-                svc = SVC(C=cost, kernel="precomputed", random_state=0)
-                svc.fit(kernel, codes == classes[c])
-            coefficients[svc.support_, c], intercepts[c] = svc.dual_coef_[0], svc.intercept_[0]
+            coefficients[:, c], rho[c] = solve_c(shared, codes == classes[c], (cost, cost))
 
     spread(solve, len(classes))
-    return coefficients, intercepts
+    return coefficients, -rho
 
 
 def _kernel(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """exp(−|a − b|²) for all pairs of rows. Two extra columns bring in the squares."""
-    squares_a, squares_b = (np.einsum("ij,ij->i", z, z, dtype=np.float64) for z in (a, b))
-    left = np.column_stack([2 * a, -squares_a, np.ones(len(a))])
-    right = np.column_stack([b, np.ones(len(b)), -squares_b])
-    return torch.from_numpy(left @ right.T).exp_().numpy()
+    """exp(−|a − b|²) for all pairs of rows. Only ``b`` is copied."""
+    a, b = (np.asarray(z, np.float64) for z in (a, b))
+    exponents = portable.product(a, np.multiply(b.T, 2, order="C"))
+    exponents -= portable.dots(a, a)[:, np.newaxis]
+    exponents -= portable.dots(b, b)
+    return portable.exp(exponents)

@@ -1,15 +1,15 @@
 """Reading a published data set from the folders that it comes in, with its folds."""
 
 import re
-import warnings
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold
 
 from nanni_port.errors import InputError
+from nanni_port.experiment.folds import stratified_splits
 from nanni_port.io.dataset import Dataset, read_dataset
+from nanni_port.io.labels import encode
 from nanni_port.io.options import ReadOptions
 
 CAT_FOLDS = 10
@@ -71,9 +71,8 @@ def read_cat(path: Path, options: ReadOptions, seed: int) -> Dataset:
         return data
     if (most := np.unique(data.labels, return_counts=True)[1].max()) < CAT_FOLDS:
         raise InputError(f"The classes of {path} have at most {most} clips: too few for ten folds.")
-    splitter = StratifiedKFold(CAT_FOLDS, shuffle=True, random_state=seed)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of a small class
-        return replace(data, folds=None, splits=list(splitter.split(data.labels, data.labels)))
+    splits = stratified_splits(encode(data.labels)[1], CAT_FOLDS, seed)
+    return replace(data, folds=None, splits=splits)
 
 
 def altered_twins(data: Dataset) -> np.ndarray:

@@ -1,20 +1,16 @@
 """The result files of a reproduction that has no folds or jobs."""
 
-import platform
 from collections.abc import Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nanni_port import __version__
+from nanni_port.engine.provenance import versions
 from nanni_port.io.mat import write_mat
 from nanni_port.store.earlier import Writer, publish
 from nanni_port.store.files import FORMAT
 from nanni_port.store.run_folder import RESULTS, SCORES, write_json
-
-_LIBRARIES = ("torch", "numpy", "scipy", "scikit-learn", "numba")
 
 
 def answer_variables(answers: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> dict[str, Any]:
@@ -60,9 +56,7 @@ def write_results(
     str or None
         The line that says where earlier results are kept, if there were any.
     """
-    versions = {"nanni_port": __version__, "python": platform.python_version()}
-    versions |= {name: version(name) for name in _LIBRARIES}
-    summary = summary | {"format": FORMAT, "versions": versions}
+    summary = summary | {"format": FORMAT, "versions": versions()}
     writers: dict[str, Writer] = {
         RESULTS: lambda path: write_json(path, summary),
         SCORES: lambda path: write_mat(path, variables),

@@ -28,6 +28,7 @@ TYPES: dict[str, Any] = {
     "dbscan": Dbscan,
     "EM": GaussianMixture,
 }
+NOT_PORTABLE = ("spectral", "EM")  # they use LAPACK, whose bits depend on the processor
 _MOST_PIXELS_KEPT = 1 << 29  # of a larger set, only one class is held at a time
 
 

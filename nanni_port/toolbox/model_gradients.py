@@ -1,5 +1,6 @@
 """``modelGradients.m``."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch import Tensor
 
 from nanni_port.compat.dlnetwork import to_matlab
 from nanni_port.compat.random import Stream
+from nanni_port.engine.backends import backend_for
 from nanni_port.engine.network import Network
 from nanni_port.engine.pairs import pair_scores
 from nanni_port.engine.projection import Images, on_device_of
@@ -81,11 +83,11 @@ def add_gradients(
         chunk = binary_cross_entropy(y, targets[rows])
         (chunk.sum() / len(pairs)).backward()
         losses[rows] = chunk.detach()
-    return losses.mean().item()
+    return math.fsum(losses.tolist()) / len(pairs)
 
 
 def binary_cross_entropy(y: Tensor, labels: Tensor) -> Tensor:
     """The loss of each pair. A score within eps of 0 or 1 is clamped, and gives no gradient."""
     eps = torch.finfo(y.dtype).eps
-    y = y.clamp(eps, 1 - eps)
-    return -labels * y.log() - (1 - labels) * (1 - y).log()
+    y, log = y.clamp(eps, 1 - eps), backend_for(y).log
+    return -labels * log(y) - (1 - labels) * log(1 - y)

@@ -22,6 +22,7 @@ from nanni_port.engine.devices import (
 )
 from nanni_port.engine.network import Network
 from nanni_port.engine.projection import check_shape
+from nanni_port.engine.provenance import WeightDigests
 from nanni_port.engine.training import Checkpoint, train
 from nanni_port.errors import InputError, whole_number
 from nanni_port.networks.registry import find_network
@@ -103,7 +104,8 @@ def train_siamese(
     Returns
     -------
     dlnet : network
-        A torch module. ``dlnet.losses`` lists the loss of every iteration.
+        A torch module. ``dlnet.losses`` lists the loss of every iteration. On a CPU,
+        ``dlnet.digests`` has digests of a toolbox network's weights along the way.
     fc_params : dict
         The head: ``FcWeights`` (1, features) and ``FcBias`` (1, 1).
     """
@@ -134,6 +136,8 @@ def train_siamese(
     weights, bias = head.to(device)
 
     figure = LossPlot() if plot else None
+    model = nn.ModuleList([dlnet, head])
+    digests = WeightDigests(iterations) if dlnet.is_portable else None
     if iterations:
         first, second, pair_labels = draw_pairs(members, iterations * batch_size, stream)
         pairs = np.stack([first, second], axis=-1).reshape(iterations, batch_size, 2)
@@ -148,14 +152,21 @@ def train_siamese(
                 figure.add(iteration, loss)
             return loss
 
-        model = nn.ModuleList([dlnet, head])
         adam = Adam(model.parameters(), float(learning_rate), grad_decay, grad_decay_sq)
         _start_from(dlnet, trailing_avg_subnet, trailing_avg_params, adam.average)
         _start_from(dlnet, trailing_avg_sq_subnet, trailing_avg_sq_params, adam.average_sq)
         with training_mode(dlnet):
             dlnet.losses = train(
-                model, adam, backward, iterations, checkpoint=checkpoint, label=f"Training {name}"
+                model,
+                adam,
+                backward,
+                iterations,
+                checkpoint=checkpoint,
+                digests=digests,
+                label=f"Training {name}",
             )
+    if digests:
+        dlnet.digests, dlnet.arithmetic = digests.found, digests.arithmetic
     if figure:
         figure.finish(dlnet.losses)
     fc_params = {"FcWeights": weights.detach().cpu().numpy(), "FcBias": bias.detach().cpu().numpy()}

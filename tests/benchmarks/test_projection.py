@@ -10,7 +10,7 @@ from nanni_port.engine.devices import autocast
 from nanni_port.networks.registry import build_network
 from nanni_port.toolbox.get_dissimilarity_space import get_dissimilarity_space
 from tests import peers
-from tests.benchmarks.sizes import DEVICE, FORMS, GPU, TINY, size
+from tests.benchmarks.sizes import COLOURS, DEVICE, FORMS, GPU, TINY, size
 
 PROTOTYPES = 660
 BATCH = size(250 if GPU else 16, 2)  # of the peers
@@ -33,13 +33,15 @@ else:
         (96, "float32"): ("port", LOOP, ONNX),
         (1000, "float32"): ("port", ONNX),
     }
-RACES = [(*race, contender) for race, names in CONTENDERS.items() for contender in names]
+RACES = [(1, *race, contender) for race, names in CONTENDERS.items() for contender in names]
+if not (GPU or TINY):
+    RACES += [(3, count, "float32", who) for count in (96, 1000) for who in ("port", ONNX)]
 
 
 @lru_cache(maxsize=1)
-def model(name):
+def model(name, channels):
     stream = Stream(0)
-    twin = build_network(name, (1, 224, 224), stream).to(DEVICE)
+    twin = build_network(name, (channels, 224, 224), stream).to(DEVICE)
     sizes = (PROTOTYPES, twin.features), (1, twin.features), (1, 1)
     f2, weights, bias = (
         np.ascontiguousarray(0.01 * stream.randn(*shape), np.float32) for shape in sizes
@@ -48,19 +50,19 @@ def model(name):
 
 
 @lru_cache(maxsize=4)
-def pixels(count):
-    return np.random.default_rng(0).integers(0, 256, (count, 1, 224, 224), np.uint8)
+def pixels(count, channels):
+    return np.random.default_rng(0).integers(0, 256, (count, channels, 224, 224), np.uint8)
 
 
 @lru_cache(maxsize=1)
 def compiled(name, precision):
     """One compilation serves every number of images."""
-    plain = peers.plain_twin(model(name)[0]).to(memory_format=torch.channels_last)
+    plain = peers.plain_twin(model(name, 1)[0]).to(memory_format=torch.channels_last)
     return peers.compiled(plain, "inductor" if GPU else "eager")
 
 
-def peer(contender, name, precision):
-    twin, f2, head = model(name)
+def peer(contender, name, channels, precision):
+    twin, f2, head = model(name, channels)
     plain = peers.plain_twin(twin)
     rest = [torch.tensor(array).to(DEVICE) for array in (f2, *(v[0] for v in head.values()))]
     if contender == LOOP:
@@ -75,10 +77,10 @@ def peer(contender, name, precision):
     return lambda images: peers.batched_space(embed, images, *rest, batch=BATCH)
 
 
-@pytest.mark.parametrize(("count", "precision", "contender"), RACES)
+@pytest.mark.parametrize(("channels", "count", "precision", "contender"), RACES)
 @pytest.mark.parametrize("name", size([f"NN{i}" for i in range(1, 9)], ["NN3"]))
-def test_projection(race, benchmark, monkeypatch, name, count, precision, contender):
-    (twin, f2, head), images = model(name), pixels(count)
+def test_projection(race, benchmark, monkeypatch, name, channels, count, precision, contender):
+    (twin, f2, head), images = model(name, channels), pixels(count, channels)
     fastest_head = os.environ.get("NANNI_CUDA", "triton")  # which the batched peers get
 
     def port(images):
@@ -90,9 +92,9 @@ def test_projection(race, benchmark, monkeypatch, name, count, precision, conten
     expected = port(images[-4:])
     monkeypatch.setenv("NANNI_CUDA", FORMS.get(contender, fastest_head))
     twin.precision = precision
-    project = port if contender in FORMS else peer(contender, name, precision)
+    project = port if contender in FORMS else peer(contender, name, channels, precision)
     space = race(
-        f"projection of {count}, {DEVICE}, {precision}: {name}",
+        f"projection of {count}{COLOURS[channels]}, {DEVICE}, {precision}: {name}",
         contender,
         lambda: project(images),
         warm_up=lambda: project(images[: 2 if contender == LOOP else 1000 if GPU else BATCH]),

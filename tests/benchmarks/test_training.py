@@ -1,18 +1,18 @@
 import numpy as np
 import pytest
 import torch
+from torch.nn import functional
 
 from nanni_port import DissimilarityClassifier
 from nanni_port.compat.random import Stream
 from nanni_port.engine.adam import Adam
-from nanni_port.engine.devices import resident
+from nanni_port.engine.devices import arithmetic, resident
 from nanni_port.networks.registry import build_network
-from nanni_port.toolbox.forward_siamese import training_mode
 from nanni_port.toolbox.get_siamese_batch import draw_pairs
 from nanni_port.toolbox.model_gradients import add_gradients
 from nanni_port.toolbox.separate_classes_idx import class_members
 from tests import peers
-from tests.benchmarks.sizes import DEVICE, FORMS, GPU, TINY, size
+from tests.benchmarks.sizes import COLOURS, DEVICE, FORMS, GPU, TINY, size
 from tests.samples import stripes
 
 BATCH = size(180, 4)
@@ -20,16 +20,16 @@ PLAIN_CHUNK = BATCH if GPU else 30  # pairs; NN1's whole batch would take 13 GB
 
 
 @pytest.mark.parametrize("contender", [*list(FORMS)[:2], "plain torch"])  # Triton does not train
-@pytest.mark.parametrize("count", size([480, 2700], [20]))
-@pytest.mark.parametrize("name", size(["NN1", "NN3", "NN5"], ["NN3"]))
-def test_an_iteration(race, monkeypatch, name, count, contender):
-    stream = Stream(0)
-    twin = build_network(name, (1, 224, 224), stream).to(DEVICE)
+@pytest.mark.parametrize("channels", [1] if GPU or TINY else [1, 3])
+@pytest.mark.parametrize("name", size([f"NN{i}" for i in range(1, 9)], ["NN3"]))
+def test_an_iteration(race, monkeypatch, name, channels, contender):
+    stream, count = Stream(0), size(2700, 20)  # so many that the port seldom meets one twice
+    twin = build_network(name, (channels, 224, 224), stream).to(DEVICE)
     head = [
         torch.tensor(0.01 * stream.randn(1, n)[0], device=DEVICE).float().requires_grad_()
-        for n in (4096, 1)
+        for n in (twin.features, 1)
     ]
-    images = np.random.default_rng(0).integers(0, 256, (count, 1, 224, 224), np.uint8)
+    images = np.random.default_rng(0).integers(0, 256, (count, channels, 224, 224), np.uint8)
     first, second, same = draw_pairs(class_members(np.arange(count) % 10), BATCH, stream)
 
     if contender in FORMS:
@@ -37,7 +37,7 @@ def test_an_iteration(race, monkeypatch, name, count, contender):
         adam, pixels = Adam([*twin.parameters(), *head], 1e-4), resident(images, head[0].device)
 
         def iterate(pairs=BATCH):
-            with training_mode(twin):
+            with arithmetic("float32"):
                 loss = add_gradients(
                     twin, *head, pixels, np.c_[first, second][:pairs], same[:pairs], 0
                 )
@@ -54,17 +54,17 @@ def test_an_iteration(race, monkeypatch, name, count, contender):
         def iterate(pairs=BATCH):
             total = 0
             for rows in np.split(np.arange(pairs), range(PLAIN_CHUNK, pairs, PLAIN_CHUNK)):
-                loss = peers.plain_loss(
-                    plain, *head, pixels[first[rows]], pixels[second[rows]], targets[rows]
-                )
+                sides = (functional.dropout(pixels[x[rows]], twin.dropout) for x in (first, second))
+                loss = peers.plain_loss(plain, *head, *sides, targets[rows])
                 (loss * len(rows) / pairs).backward()
                 total += loss.item() * len(rows) / pairs
             adam.step()
             adam.zero_grad()
             return total
 
-    comparison = f"training on {count}, {DEVICE}: {name}"
-    warm_up, rounds = (iterate, 3) if GPU else (lambda: iterate(4), 1)
+    comparison = f"training on {count}{COLOURS[channels]}, {DEVICE}: {name}"
+    warm = BATCH if contender in FORMS else PLAIN_CHUNK  # pairs that fill its memory
+    warm_up, rounds = (iterate, 3) if GPU else (lambda: iterate(min(BATCH, warm)), 1)
     loss = race(comparison, contender, iterate, warm_up=warm_up, rounds=rounds, device=DEVICE)
     assert 0 < loss < 20
 

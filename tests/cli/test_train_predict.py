@@ -20,7 +20,7 @@ from nanni_port.model.siamese import SiameseMember
 from tests.samples import PAPER, QUICK, stripes, write_folders
 
 IMAGES, LABELS = stripes()
-FORMAT_1 = Path(__file__).parents[1] / "format1"
+TESTS = Path(__file__).parents[1]
 
 
 @pytest.fixture
@@ -129,11 +129,19 @@ def test_a_pickle_is_not_opened(nanni, data, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize(("model", "expected"), [("model", "predictions"), ("capsule", "capsule")])
-def test_a_model_of_format_1_opens_and_scores_as_it_did(nanni, data, monkeypatch, model, expected):
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("format1/model", "format1/predictions"),
+        ("format1/capsule", "format1/capsule"),
+        ("format2/paper", "format2/paper"),
+        ("format2/quick", "format2/quick"),
+    ],
+)
+def test_a_released_model_opens_and_scores_as_it_did(nanni, data, monkeypatch, model, expected):
     monkeypatch.chdir(data)
-    now = rows(nanni("predict", FORMAT_1 / f"{model}.safetensors", "2", "10", "wide"))
-    then = list(csv.reader((FORMAT_1 / f"{expected}.csv").read_text().splitlines()))
+    now = rows(nanni("predict", TESTS / f"{model}.safetensors", "2", "10", "wide"))
+    then = list(csv.reader((TESTS / f"{expected}.csv").read_text().splitlines()))
     assert [row[:2] for row in now] == [row[:2] for row in then]
     np.testing.assert_allclose(*(np.array(t)[1:, 2:].astype(float) for t in (now, then)), 0, 1e-3)
 

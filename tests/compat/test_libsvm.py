@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nanni_port.compat import smo
 from nanni_port.compat.libsvm import svmpredict, svmtrain
 from nanni_port.errors import InputError
 from reference.record_libsvm import OPTIONS, run_libsvm
@@ -27,6 +28,18 @@ def test_the_model_and_the_outputs_are_libsvms(classes, options, seed):
         np.testing.assert_allclose(actual, expected, 1e-7, 1e-7, strict=True)
 
 
+@pytest.mark.parametrize("options", ["-g 0.1 -c 1000", "-t 0 -c 3", "-s 1 -n 0.3", "-c 100 -h 0"])
+@pytest.mark.parametrize("cached", [1 << 26, 20_000])
+def test_a_long_descent_with_ties_takes_libsvms_steps(monkeypatch, options, cached):
+    monkeypatch.setattr(smo, "_CACHED", cached)
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=300).astype(float)
+    x = (random.normal(size=(300, 3)) + y[:, None]).round(1)
+    model = svmtrain(y, x, options)
+    for field, expected in run_libsvm(y, x, y, x, options)["model"].items():
+        np.testing.assert_allclose(np.squeeze(model[field]), np.squeeze(expected), 1e-7, 1e-7)
+
+
 @pytest.mark.parametrize(
     ("labels", "options", "named"),
     [
@@ -35,6 +48,7 @@ def test_the_model_and_the_outputs_are_libsvms(classes, options, seed):
         ([1, 2], "-s 3", "-s"),
         ([1, 2], "-c", "number after -c"),
         ([1, 2], "-c -1", "-c -1"),
+        ([1, 2], "-s 1 -n 1.5", "-n must"),
         ([1, 2], "-t 4", "kernel matrix"),
         ([1, 1], "", "two classes"),
         ([1, 1.5], "", "whole numbers"),

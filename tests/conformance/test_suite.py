@@ -28,7 +28,7 @@ def test_a_planted_fault_is_caught(name):
 
 def test_the_manifest_lists_every_recording_whole_and_they_stay_small():
     entries, files = manifest(COMMITTED), list(COMMITTED.glob("*.mat"))
-    assert {file.name for file in files} == set(entries) - {"printed.json"}
+    assert {file.name for file in files} == set(entries) - {"printed.json", "digests.json"}
     assert all(read(COMMITTED, name)[0].evidence in EVIDENCE for name in entries)
     assert not any(entry.left_out for entry in entries.values())
     assert sum(file.stat().st_size for file in files) < 15e6

@@ -7,19 +7,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from nanni_port.engine.backends.cpu import bands, spectral
+from nanni_port.engine.backends.cpu import planes, spectral
 from nanni_port.engine.backends.cpu.backend import has_kernels
 from nanni_port.engine.backends.cpu.fourier import SIZES
-from nanni_port.engine.backends.cpu.layer import cheapest_bands, cheapest_tiles
+from nanni_port.engine.backends.cpu.layer import cheapest_tiles
 from nanni_port.engine.backends.cpu.maps import Epilogue
-from nanni_port.engine.backends.cpu.products import PANEL, dense
+from nanni_port.engine.backends.cpu.products import PANEL
 from nanni_port.engine.backends.cpu.tiles import tiling
 from nanni_port.engine.backends.cpu.vectors import address
 from nanni_port.engine.devices import autocast
 from nanni_port.engine.layers import parse, receptive_field, shapes
 from nanni_port.engine.projection import embed
 from tests.peers import plain_twin
-from tests.samples import small_twin
+from tests.samples import small_twin, threads
 
 DEEP = "conv3x64 leaky conv5x64 pool relu conv3x40*2/2 relu"
 
@@ -69,7 +69,7 @@ def test_every_tile_size_gives_the_convolution_and_its_gradients(size, training)
     st.sampled_from([1, 2, 4]),
     st.tuples(st.integers(10, 80), st.integers(10, 40)),
 )
-def test_bands_of_every_size_give_the_pooled_convolution(size, side, channels, pool, image):
+def test_planes_of_every_size_give_the_pooled_convolution(size, side, channels, pool, image):
     random = np.random.default_rng(size)
     shapes = (2, *image, channels), (side, side, channels, 2 * PANEL), 2 * PANEL
     x, weight, bias = (random.standard_normal(shape, np.float32) for shape in shapes)
@@ -78,9 +78,9 @@ def test_bands_of_every_size_give_the_pooled_convolution(size, side, channels, p
     expected = functional.max_pool2d(sums, pool).movedim(1, 3).numpy()
 
     out = np.full(expected.shape, np.nan, np.float32)
-    banding = bands.banding(size, side, pool, out.shape[1] * pool)
+    tiles = tiling(size, side, pool, out.shape[1] * pool, out.shape[2] * pool, False)
     epilogue = Epilogue(pool, address(bias), 1.0, 0)
-    bands.convolve(x, bands.filter_spectra(weight, size), banding, epilogue, out)
+    planes.convolve(x, planes.filter_spectra(weight, size), tiles, epilogue, out)
     close(out, expected)
 
 
@@ -95,10 +95,10 @@ def test_a_black_patch_passes_no_gradient_through_relu():
     close(*(twin.convolutions[0][1].grad.numpy() for twin in twins), 2e-5)
 
 
-def test_large_layers_take_tiles_and_large_first_filters_take_bands():
-    assert cheapest_bands(10, 1, 2, 214) and not cheapest_bands(3, 3, 2, 222)
+def test_large_filters_take_tiles():
     assert cheapest_tiles(7, 64, 128, 2, 100, 100, False).size in SIZES
-    assert not cheapest_tiles(10, 1, 64, 2, 214, 214, False)
+    assert cheapest_tiles(10, 1, 64, 2, 214, 214, False).size in SIZES
+    assert not cheapest_tiles(3, 1, 64, 2, 222, 222, False)
     assert not cheapest_tiles(1, 128, 64, 1, 53, 53, False)
 
 
@@ -122,7 +122,14 @@ def test_the_receptive_field_is_the_least_image_that_gives_the_same_maps(layers,
 
 
 @pytest.mark.parametrize(
-    "layers", [DEEP, "conv4x64/2 pool pool conv2x128", "conv3x64 conv7x128 conv1x6"]
+    "layers",
+    [
+        DEEP,
+        "conv4x64/2 pool pool conv2x128",
+        "conv3x64 conv7x128 conv1x6",
+        "conv9x40 relu pool conv5x48 pool leaky",
+        "conv5x7*3 pool relu conv3x20*7 pool",
+    ],
 )
 def test_gradients_equal_torchs_in_double(layers):
     twins = [small_twin(layers, (3, 47, 38), precision=p) for p in ("float32", "float64")]
@@ -158,25 +165,21 @@ def test_a_dead_filter_gets_no_gradient_at_all():
 
 
 @pytest.mark.parametrize("layers", [DEEP, "conv9x64 pool relu conv1x8"])
-@given(st.lists(st.integers(0, 8), min_size=1, max_size=12), st.integers(1, 3))
-def test_an_image_gives_the_same_bits_in_any_batch_on_any_threads(layers, rows, threads):
+@given(st.lists(st.integers(0, 8), min_size=1, max_size=12), st.integers(1, 16))
+def test_an_image_gives_the_same_bits_in_any_batch_on_any_threads(layers, rows, count):
     twin = small_twin(layers, (1, 50, 44), features=150)
     images = np.random.default_rng(0).integers(0, 9, (9, 1, 50, 44), np.uint8)
-    whole, before = embed(twin, images), torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
+    whole = embed(twin, images)
+    with threads(count):
         assert torch.equal(embed(twin, images[rows]), whole[rows])
-    finally:
-        torch.set_num_threads(before)
 
 
-@given(st.integers(1, 15), st.integers(1, 300), st.integers(1, 700))
-def test_dense_is_a_matrix_product(count, inputs, features):
-    random = np.random.default_rng(0)
-    x, w, b = (
-        random.random(s, np.float32) for s in ((count, inputs), (inputs, features), features)
-    )
-    close(dense(x, w, b), x.astype(float) @ w + b)
+def test_training_gives_its_memory_back():
+    twin = small_twin(DEEP, (1, 50, 44)).train()
+    for _ in range(3):
+        twin(torch.ones(2, 1, 50, 44)).sum().backward()
+    assert len(twin.spare_memory) == 1
+    assert not twin.eval().spare_memory
 
 
 def test_changed_weights_take_effect_at_once():

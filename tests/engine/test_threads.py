@@ -1,17 +1,15 @@
 import threading
 
 import pytest
-import torch
 
 from nanni_port.engine.threads import spread
+from tests.samples import threads
 
 
 @pytest.fixture
 def four_threads():
-    before = torch.get_num_threads()
-    torch.set_num_threads(4)
-    yield
-    torch.set_num_threads(before)
+    with threads(4):
+        yield
 
 
 def test_a_share_always_runs_on_its_own_thread(four_threads):
@@ -30,6 +28,12 @@ def test_nested_loops_cover_every_index_once(four_threads):
 
     spread(rows, 7)
     assert sorted(done) == list(range(35))
+
+
+def test_threads_without_a_share_join_the_loops_inside(four_threads):
+    seen = set()
+    spread(lambda *_: spread(lambda *_: seen.add(threading.get_ident()), 9), 2)
+    assert len(seen) == 4
 
 
 def test_an_error_on_another_thread_reaches_the_caller(four_threads):

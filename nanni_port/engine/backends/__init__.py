@@ -27,7 +27,12 @@ def backend_for(tensor: "Tensor") -> "TorchBackend":
 
         return CpuBackend()
     is_cuda_single = tensor.is_cuda and tensor.element_size() == 4
-    return cuda_backend((is_cuda_single and os.environ.get("NANNI_CUDA")) or "cudnn")
+    return cuda_backend(chosen_form() if is_cuda_single else "cudnn")
+
+
+def chosen_form() -> str:
+    """The form that float32 twins take on CUDA."""
+    return os.environ.get("NANNI_CUDA") or "cudnn"
 
 
 def cuda_backend(form: str) -> "TorchBackend":

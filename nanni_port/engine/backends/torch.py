@@ -48,6 +48,26 @@ class TorchBackend:
             for block, (_, height, width) in zip(twin.blocks, twin.shapes, strict=False)
         )
 
+    def is_portable(self, twin: "Twin") -> bool:
+        """See `Network.is_portable`."""
+        return False
+
+    def dropout_mask(self, shape: tuple[int, ...], seed: int, device: torch.device) -> Tensor:
+        """True for the half of the pixels that are kept."""
+        kept = torch.empty(shape, dtype=torch.bool, device=device)
+        return kept.bernoulli_(0.5, generator=torch.Generator(device).manual_seed(seed))
+
+    def sigmoid(self, x: Tensor) -> Tensor:
+        """Differentiable, as are `log` and `linear`."""
+        return x.sigmoid()
+
+    def log(self, x: Tensor) -> Tensor:
+        return x.log()
+
+    def linear(self, x: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
+        """weights · row + bias, for each row of ``x``."""
+        return x @ weights + bias
+
     def upload(self, images: np.ndarray, device: torch.device) -> Tensor:
         """``images`` in float32 on ``device``."""
         is_cuda = device.type == "cuda"

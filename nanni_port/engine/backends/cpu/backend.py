@@ -1,49 +1,63 @@
-"""The CPU backend. The twin's kernels build on numba's internals, so they load on first use."""
+"""The CPU backend. Its kernels build on numba's internals, so they load on first use."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from nanni_port.engine import portable
 from nanni_port.engine.backends.torch import TorchBackend
-from nanni_port.engine.jit import jit
-from nanni_port.engine.threads import spread
 
 if TYPE_CHECKING:
     from nanni_port.engine.twin import Twin
 
-_ROWS_IN_CACHE = 16
-
 
 class CpuBackend(TorchBackend):
-    """Runs float32 twins, and the head in any precision, on numba kernels."""
+    """Runs float32 twins, and the head in any precision, with the same bits on every processor."""
 
     def forward(self, twin: "Twin", images: Tensor) -> Tensor:
         if not has_kernels(twin) or images.dtype != torch.float32 or images.requires_grad:
             return super().forward(twin, images)
-        from nanni_port.engine.backends.cpu.twin import forward
+        from nanni_port.engine.backends.cpu.training import forward
 
         return forward(twin, images)
 
     def predict(self, twin: "Twin", images: np.ndarray | Tensor) -> Tensor | None:
         if not has_kernels(twin):
             return None
-        from nanni_port.engine.backends.cpu.twin import predict
+        from nanni_port.engine.backends.cpu.prediction import predict
 
         return torch.from_numpy(predict(twin, np.asarray(images)))
 
     def activations(self, twin: "Twin") -> int:
         if not has_kernels(twin):
             return super().activations(twin)
-        return 3 * sum(map(math.prod, twin.shapes))  # the kernels keep nothing from before a pool
+        # The kernels keep each block's output and its pool's argmax, but nothing from before it.
+        kept = [1, *(1 + (block.pool > 1) for block in twin.blocks)]
+        return sum(n * math.prod(shape) for n, shape in zip(kept, twin.shapes, strict=True))
+
+    def is_portable(self, twin: "Twin") -> bool:
+        return has_kernels(twin)
+
+    def dropout_mask(self, shape: tuple[int, ...], seed: int, device: torch.device) -> Tensor:
+        count = math.prod(shape)
+        words = np.random.PCG64(seed).random_raw(-(-count // 64))  # NumPy never changes these
+        bits = np.unpackbits(words.view(np.uint8), count=count)
+        return torch.from_numpy(bits.view(bool).reshape(shape))
+
+    def sigmoid(self, x: Tensor) -> Tensor:
+        return _Sigmoid.apply(x)
+
+    def log(self, x: Tensor) -> Tensor:
+        return _Log.apply(x)
+
+    def linear(self, x: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
+        return _Linear.apply(x, weights, bias)
 
     def distances(self, f1: Tensor, f2: Tensor, weights: Tensor) -> Tensor:
-        out = f1.new_empty(len(f1), len(f2))
-        arrays = (tensor.detach().contiguous().numpy() for tensor in (f1, f2, weights, out))
-        spread(_weighted_l1, -(-len(f2) // 2), *arrays)
-        return out
+        return _through(portable.distances, f1, f2, weights)
 
 
 def has_kernels(twin: "Twin") -> bool:
@@ -51,21 +65,44 @@ def has_kernels(twin: "Twin") -> bool:
     return twin.dense[0].dtype == torch.float32
 
 
-@jit(fastmath={"reassoc", "contract"})
-def _weighted_l1(
-    start: int, stop: int, f1: np.ndarray, f2: np.ndarray, weights: np.ndarray, out: np.ndarray
-) -> None:
-    """Two rows by two columns at a time, so that each number loaded is used twice."""
-    n, m = out.shape
-    for first in range(0, n, _ROWS_IN_CACHE):
-        for j in range(2 * start, 2 * stop, 2):
-            for i in range(first, min(first + _ROWS_IN_CACHE, n), 2):
-                i2, j2 = min(i + 1, n - 1), min(j + 1, m - 1)
-                a, b, c, d = f1[i], f1[i2], f2[j], f2[j2]
-                ac = ad = bc = bd = out.dtype.type(0)
-                for k in range(len(weights)):
-                    ac += weights[k] * abs(a[k] - c[k])
-                    ad += weights[k] * abs(a[k] - d[k])
-                    bc += weights[k] * abs(b[k] - c[k])
-                    bd += weights[k] * abs(b[k] - d[k])
-                out[i, j], out[i, j2], out[i2, j], out[i2, j2] = ac, ad, bc, bd
+def _through(function: Any, *tensors: Tensor) -> Tensor:
+    return torch.from_numpy(function(*(tensor.detach().numpy() for tensor in tensors)))
+
+
+# torch's own sums, sigmoid and logarithm differ between processors. Its +, −, × and ÷ do not.
+
+
+class _Sigmoid(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor) -> Tensor:
+        context.save_for_backward(y := _through(portable.sigmoid, x))
+        return y
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        (y,) = context.saved_tensors
+        return gradient * (1 - y) * y
+
+
+class _Log(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor) -> Tensor:
+        context.save_for_backward(x)
+        return _through(portable.log, x)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        return gradient / context.saved_tensors[0]
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
+        context.save_for_backward(x, weights)
+        return _through(portable.dots, x, weights) + bias
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, ...]:
+        x, weights = context.saved_tensors
+        totals = _through(portable.dots, x.T, gradient), _through(portable.sums, gradient[None])
+        return gradient[:, None] * weights, *totals

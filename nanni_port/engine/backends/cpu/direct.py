@@ -3,7 +3,7 @@
 import numpy as np
 
 from nanni_port.engine.backends.cpu.maps import Epilogue, Maps, apply_epilogue, maps_of, pixel
-from nanni_port.engine.backends.cpu.products import ROWS, RowLayout, multiply
+from nanni_port.engine.backends.cpu.products import ROWS, RowLayout, Rows, evenly, multiply
 from nanni_port.engine.backends.cpu.vectors import address, helper, kernel, scratch
 from nanni_port.engine.threads import spread
 
@@ -36,18 +36,17 @@ def add_gradients(
 ) -> None:
     """Add to both gradients. ``transposed`` is the weight with filters before channels."""
     sums, size = maps_of(gradient), len(transposed)
-    _weight_gradient(maps_of(x), sums, size, stride, address(weight_gradient))
+    spread(_weight_gradient, size, maps_of(x), sums, size, stride, address(weight_gradient))
     if x_gradient is not None:
-        _input_gradient(sums, address(transposed), size, stride, maps_of(x_gradient))
+        spread(
+            _input_gradient, len(x), sums, address(transposed), size, stride, maps_of(x_gradient)
+        )
 
 
 @helper
-def _pixel_offsets(height: int, width: int, down: int, across: int) -> np.ndarray:
-    """The offset of each pixel, row after row."""
-    offsets = np.empty(height * width, np.int64)
-    for i in range(len(offsets)):
-        offsets[i] = i // width * down + i % width * across
-    return offsets
+def _grid(at: int, width: int, across: int, down: int) -> Rows:
+    """A row of a matrix for each pixel of a grid."""
+    return Rows(at, across, width, down - width * across)
 
 
 @kernel
@@ -64,8 +63,6 @@ def _convolve(
     sums: int,
 ) -> None:
     filters, line, across = out.channels, x.width * x.channels, out.width * epilogue.pool
-    patches = _pixel_offsets(band * epilogue.pool, across, stride * line, stride * x.channels)
-    places = _pixel_offsets(len(patches), 1, filters, 0)
     run = size * x.channels
     layout = RowLayout(run, 1, size if size * run <= _LONGEST_SUM else 1, line)
     bands = -(-out.height // band)
@@ -74,54 +71,48 @@ def _convolve(
         rows = min(band, out.height - top)
         used = rows * epilogue.pool * across
         for ky in range(0, size, layout.runs):
-            corner, part = (
-                pixel(x, n, top * epilogue.pool * stride + ky, 0),
-                weight + ky * run * filters,
-            )
-            multiply(
-                corner, patches[:used], layout, part, filters, filters, sums, places[:used], ky > 0
-            )
+            corner = pixel(x, n, top * epilogue.pool * stride + ky, 0)
+            patches = _grid(corner, across, stride * x.channels, stride * line)
+            part = evenly(weight + ky * run * filters, filters)
+            multiply(used, patches, layout, part, filters, evenly(sums, filters), ky > 0)
         for y in range(rows):
             row, down = pixel(out, n, top + y, 0), across * filters
-            apply_epilogue(
-                sums + y * epilogue.pool * down, down, filters, row, out.width, filters, epilogue
-            )
+            source = sums + y * epilogue.pool * down
+            apply_epilogue(source, down, filters, row, filters, out.width, filters, epilogue)
 
 
 @kernel
-def _weight_gradient(x: Maps, gradient: Maps, size: int, stride: int, total: int) -> None:
-    """A matrix product whose left row, for each weight, is the pixels that the weight meets."""
-    filters, line = gradient.channels, x.width * x.channels
-    taps = _pixel_offsets(size, size * x.channels, line, 1)
-    places = _pixel_offsets(len(taps), 1, filters, 0)
-    band = -(-_PIXELS // gradient.width)
+def _weight_gradient(
+    start: int, stop: int, x: Maps, gradient: Maps, size: int, stride: int, total: int
+) -> None:
+    """For some rows of the filters. Each weight's left row is the pixels that the weight meets."""
+    filters, line, run = gradient.channels, x.width * x.channels, size * x.channels
+    band, out = -(-_PIXELS // gradient.width), evenly(total + start * run * filters, filters)
     for n in range(x.images):
         for y in range(0, gradient.height, band):
             rows = min(band, gradient.height - y)
             layout = RowLayout(gradient.width, stride * x.channels, rows, stride * line)
-            corner, right = pixel(x, n, y * stride, 0), pixel(gradient, n, y, 0)
-            multiply(corner, taps, layout, right, filters, filters, total, places, True)
+            taps = _grid(pixel(x, n, y * stride + start, 0), run, 1, line)
+            right = evenly(pixel(gradient, n, y, 0), filters)
+            multiply((stop - start) * run, taps, layout, right, filters, out, True)
 
 
 @kernel
-def _input_gradient(gradient: Maps, transposed: int, size: int, stride: int, out: Maps) -> None:
-    filters, channels = gradient.channels, out.channels
-    pixels = _pixel_offsets(gradient.height * gradient.width, 1, filters, 0)
-    places = _pixel_offsets(
-        gradient.height, gradient.width, stride * out.width * channels, stride * channels
+def _input_gradient(
+    start: int, stop: int, gradient: Maps, transposed: int, size: int, stride: int, out: Maps
+) -> None:
+    filters, channels, layout = (
+        gradient.channels,
+        out.channels,
+        RowLayout(gradient.channels, 1, 1, 0),
     )
-    for n in range(out.images):
-        for tap in range(size * size):
-            left, right = pixel(gradient, n, 0, 0), transposed + tap * filters * channels
-            corner = pixel(out, n, tap // size, tap % size)
-            multiply(
-                left,
-                pixels,
-                RowLayout(filters, 1, 1, 0),
-                right,
-                channels,
-                channels,
-                corner,
-                places,
-                True,
-            )
+    across, band = stride * channels, -(-_PIXELS // gradient.width)
+    for n in range(start, stop):
+        for y in range(0, gradient.height, band):
+            count = min(band, gradient.height - y) * gradient.width
+            left = evenly(pixel(gradient, n, y, 0), filters)
+            for tap in range(size * size):
+                right = evenly(transposed + tap * filters * channels, channels)
+                corner = pixel(out, n, y * stride + tap // size, tap % size)
+                places = _grid(corner, gradient.width, across, across * out.width)
+                multiply(count, left, layout, right, channels, places, True)

@@ -6,26 +6,32 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
-from nanni_port.engine.backends.cpu.vectors import FLOAT, INDEX, LANES, VECTOR, emit_pointer, helper
+from nanni_port.engine.backends.cpu.vectors import (
+    FLOAT,
+    INDEX,
+    LANES,
+    VECTOR,
+    emit_multiply_add,
+    emit_pointer,
+    helper,
+)
 
 SIZES = (10, 12, 14, 16, 20, 24, 28, 32)
 
 Complex = tuple[Any, Any]  # the real and imaginary vectors, as LLVM values
-_FUSED = ("contract",)
 
 
 class _FftEmitter:
     """Cooley and Tukey's recursion, run once while the code is generated."""
 
     def __init__(self, builder: Any) -> None:
-        self.negative = builder.fneg
-        self.add, self.subtract, self.multiply = (
-            partial(operation, flags=_FUSED)
-            for operation in (builder.fadd, builder.fsub, builder.fmul)
-        )
+        self.negative, self.add, self.subtract = builder.fneg, builder.fadd, builder.fsub
+        self.multiply, self.multiply_add = builder.fmul, partial(emit_multiply_add, builder)
 
     def transform(self, z: Sequence[Callable[[], Complex]]) -> Iterator[tuple[int, Complex]]:
         """Each frequency with its value, as soon as that is known. Calling ``z[i]`` gives point i.
@@ -79,8 +85,11 @@ class _FftEmitter:
         self, total: Complex | None, terms: list[Complex], factors: list[float]
     ) -> Complex:
         for (re, im), factor in zip(terms, factors, strict=True):
-            term = self.multiply(re, VECTOR(factor)), self.multiply(im, VECTOR(factor))
-            total = self._plus(total, term) if total else term
+            w = VECTOR(factor)
+            if total is None:
+                total = self.multiply(re, w), self.multiply(im, w)
+            else:
+                total = self.multiply_add(re, w, total[0]), self.multiply_add(im, w, total[1])
         assert total
         return total
 
@@ -91,28 +100,41 @@ class _FftEmitter:
         return self.subtract(a[0], b[0]), self.subtract(a[1], b[1])
 
 
+def _emit_function(module: Any, n: int) -> Any:
+    """The transform of ``n`` points. Inlined, its addresses would crowd the caller's registers."""
+    signature = ir.FunctionType(ir.VoidType(), [INDEX] * 3)
+    function = cgutils.get_or_insert_function(module, signature, f"nanni_fourier_{n}")
+    function.linkage = "internal"
+    function.attributes.add("noinline")
+    function.attributes.alignstack = 64
+    b = ir.IRBuilder(function.append_basic_block())
+    real, imaginary, step = function.args
+
+    def pointers(i: int) -> list[Any]:
+        starts = (emit_pointer(b, part, FLOAT) for part in (real, imaginary))
+        places = (b.gep(start, [b.mul(step, INDEX(i))]) for start in starts)
+        return [b.bitcast(place, VECTOR.as_pointer()) for place in places]
+
+    def load(i: int) -> Complex:
+        re, im = (b.load(pointer, align=4) for pointer in pointers(i))
+        return re, im
+
+    for i, value in _FftEmitter(b).transform([partial(load, i) for i in range(n)]):
+        for part, pointer in zip(value, pointers(i), strict=True):
+            b.store(part, pointer, align=4)
+    b.ret_void()
+    return function
+
+
 @intrinsic
 def _transform(typing: Any, size: Any, real: Any, imaginary: Any, step: Any) -> Any:
     def emit(context: Any, b: Any, signature: Any, args: Any) -> None:
-        size, real, imaginary, step = args
-
-        def pointers(i: int) -> list[Any]:
-            starts = (emit_pointer(b, part, FLOAT) for part in (real, imaginary))
-            places = (b.gep(start, [b.mul(step, INDEX(i))]) for start in starts)
-            return [b.bitcast(place, VECTOR.as_pointer()) for place in places]
-
-        def load(i: int) -> Complex:
-            re, im = (b.load(pointer, align=4) for pointer in pointers(i))
-            return re, im
-
         done = b.append_basic_block()
-        cases = b.switch(size, done)
+        cases = b.switch(args[0], done)
         for n in SIZES:
             b.position_at_end(block := b.append_basic_block())
             cases.add_case(INDEX(n), block)
-            for i, value in _FftEmitter(b).transform([partial(load, i) for i in range(n)]):
-                for part, pointer in zip(value, pointers(i), strict=True):
-                    b.store(part, pointer, align=4)
+            b.call(_emit_function(b.module, n), args[1:])
             b.branch(done)
         b.position_at_end(done)
 

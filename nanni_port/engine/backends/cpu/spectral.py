@@ -14,11 +14,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nanni_port.engine.backends.cpu.maps import Epilogue, maps_of
-from nanni_port.engine.backends.cpu.products import PANEL, RowLayout, clear, multiply
+from nanni_port.engine.backends.cpu.products import (
+    NOTHING,
+    PANEL,
+    Ahead,
+    RowLayout,
+    clear,
+    evenly,
+    multiply,
+    panel_of,
+)
 from nanni_port.engine.backends.cpu.tiles import (
     Spectra,
     Tiling,
     add_from_spectra,
+    from_channel,
     from_spectra,
     point,
     spectra_buffer,
@@ -26,6 +36,7 @@ from nanni_port.engine.backends.cpu.tiles import (
 )
 from nanni_port.engine.backends.cpu.vectors import (
     LANES,
+    LINE,
     address,
     helper,
     kernel,
@@ -72,16 +83,16 @@ def add_gradients(
     ``transposed`` is the weight with filters before channels.
     """
     total, size = Filters(address(weight_gradient), *weight_gradient.shape[1:]), tiles.size
-    w = Filters(address(transposed), *transposed.shape[1:])
+    w, lines = Filters(address(transposed), *transposed.shape[1:]), total.channels // LINE
     for first, pairs in _batches(tiles.pairs(len(x))):
         inputs = spectra_buffer("input spectra", pairs, size, total.channels)
         outputs = spectra_buffer("spectra", pairs, size, max(w.channels, w.filters))
-        to_spectra(0, pairs, first, maps_of(x), tiles, size, inputs)
-        to_spectra(0, pairs, first, maps_of(gradient), tiles, tiles.step, outputs)
-        _correlate(inputs, outputs, pairs, total, _twiddles(size, 1), *_work_buffers(total, pairs))
+        spread(to_spectra, pairs, first, maps_of(x), tiles, size, inputs)
+        spread(to_spectra, pairs, first, maps_of(gradient), tiles, tiles.step, outputs)
+        spread(_correlate_share, lines, inputs, outputs, pairs, total)
         if x_gradient is not None:
-            _filter_share(0, size // 2 + 1, outputs, pairs, w, _twiddles(size, -1))
-            add_from_spectra(pairs, first, outputs, tiles, maps_of(x_gradient))
+            spread(_filter_share, size // 2 + 1, outputs, pairs, w, _twiddles(size, -1))
+            spread(add_from_spectra, lines, first, pairs, outputs, tiles, maps_of(x_gradient))
 
 
 def _batches(pairs: int) -> list[tuple[int, int]]:
@@ -96,12 +107,13 @@ def _twiddles(size: int, sign: int) -> np.ndarray:
 
     A ``sign`` of −1 conjugates the filters' spectra, which flips the filters.
     """
-    angles = sign * 2 * np.pi / size * np.outer(range(size), range(size))
-    return (np.stack([np.cos(angles), np.sin(angles)], -1) / size).astype(np.float32)
+    angles = sign * 2 * np.pi / size * (np.outer(range(size), range(size)) % size)
+    exact = np.stack([np.cos(angles), np.sin(angles)], -1).round(12) + 0.0  # whatever the library
+    return (exact / size).astype(np.float32)
 
 
 def _work_buffers(w: Filters, pairs: int) -> tuple[int, ...]:
-    widest = max(w.channels, w.filters) + LANES
+    widest = max(w.channels, w.filters) + LINE
     return (
         address(scratch("half spectrum", 2 * w.size, w.channels, w.filters)),
         address(scratch("gathered", 6, 2 * pairs, widest)),
@@ -114,6 +126,14 @@ def _filter_share(
     start: int, stop: int, spectra: Spectra, pairs: int, w: Filters, twiddles: np.ndarray
 ) -> None:
     _filter(start, stop, spectra, pairs, w, twiddles, *_work_buffers(w, pairs))
+
+
+def _correlate_share(
+    start: int, stop: int, inputs: Spectra, outputs: Spectra, pairs: int, w: Filters
+) -> None:
+    own = w._replace(at=w.at + start * LINE * w.filters, channels=(stop - start) * LINE)
+    layer = own, w.channels * w.filters, _twiddles(inputs.size, 1)
+    _correlate(start * LINE, inputs, outputs, pairs, *layer, *_work_buffers(own, pairs)[:3])
 
 
 @kernel
@@ -130,9 +150,8 @@ def _filter(
     products: int,
 ) -> None:
     """Replace rows ±start to ±stop of the tiles' spectra by those of the filtered tiles."""
-    size, rows, line = spectra.size, 2 * pairs, w.channels + LANES
-    left_rows, out_rows = line * np.arange(rows), PANEL * np.arange(rows)
-    layout, matrix = RowLayout(w.channels, 1, 1, 0), w.channels * PANEL
+    size, rows, line, width = spectra.size, 2 * pairs, w.channels + LINE, panel_of(w.filters)
+    layout, matrix = RowLayout(w.channels, 1, 1, 0), w.channels * width
     for u in range(start, stop):
         _transform_columns(w, twiddles[u], half)
         for v in range(size // 2 + 1):
@@ -141,19 +160,27 @@ def _filter(
             for s in range(signs):
                 into = gathered + 3 * s * rows * line
                 _gather(spectra, pairs, u, size - v if s else v, w.channels, 1.0, into)
-            for panel in range(0, w.filters, PANEL):
+            for panel in range(0, w.filters, width):
                 _transform_rows(
                     half + 2 * w.size * w.channels * panel, w.size, twiddles[v], matrices, matrix
                 )
+                is_last = panel + width == w.filters
                 for s in range(signs):
                     for j in range(3):
-                        left, right = (
-                            gathered + (3 * s + j) * rows * line,
-                            matrices + (3 * s + j) * matrix,
-                        )
-                        out = products + j * rows * PANEL
-                        multiply(left, left_rows, layout, right, PANEL, PANEL, out, out_rows, False)
-                    _scatter(products, spectra, pairs, u, size - v if s else v, panel)
+                        left = evenly(gathered + (3 * s + j) * rows * line, line)
+                        right = evenly(matrices + (3 * s + j) * matrix, width)
+                        out, ahead = evenly(products + j * rows * width, width), NOTHING
+                        if is_last and j < 2:
+                            ahead = _points(spectra, pairs, j, u, size - v - 1 if s else v + 1)
+                        multiply(rows, left, layout, right, width, out, False, ahead)
+                    _scatter(products, spectra, pairs, u, size - v if s else v, panel, width)
+
+
+@helper
+def _points(spectra: Spectra, pairs: int, mirrored: int, u: int, v: int) -> Ahead:
+    """Where every pair's point at (u, v), or at (−u, −v), lies."""
+    at = _point_and_sign(spectra, mirrored, u, v)[0]
+    return Ahead(at, 2 * spectra.channels, pairs, spectra.pair)
 
 
 @helper
@@ -176,7 +203,9 @@ def _transform_columns(w: Filters, twiddles: np.ndarray, half: int) -> None:
 @helper
 def _in_half(w: Filters, channel: int, c: int, kx: int) -> int:
     """Half a spectrum runs over panels, channels, a panel's vectors, columns, then re and im."""
-    vector = c // PANEL * PANEL * w.channels + channel * PANEL + c % PANEL
+    width = panel_of(w.filters)
+    within = c & (width - 1)
+    vector = (c - within) * w.channels + channel * width + within
     return 2 * (vector * w.size + kx * LANES)
 
 
@@ -227,7 +256,7 @@ def _point_and_sign(spectra: Spectra, row: int, u: int, v: int) -> tuple[int, fl
 def _gather(
     spectra: Spectra, pairs: int, u: int, v: int, channels: int, sign: float, out: int
 ) -> None:
-    line = channels + LANES
+    line = channels + LINE
     for row in range(2 * pairs):
         at, side = _point_and_sign(spectra, row, u, v)
         for c in range(0, channels, LANES):
@@ -236,31 +265,37 @@ def _gather(
 
 
 @helper
-def _scatter(products: int, spectra: Spectra, pairs: int, u: int, v: int, panel: int) -> None:
+def _scatter(
+    products: int, spectra: Spectra, pairs: int, u: int, v: int, panel: int, width: int
+) -> None:
     for row in range(2 * pairs):
         at, side = _point_and_sign(spectra, row, u, v)
-        for c in range(0, PANEL, LANES):
-            re, im = _load_product(products + row * PANEL + c, 2 * pairs * PANEL)
+        for c in range(0, width, LANES):
+            re, im = _load_product(products + row * width + c, 2 * pairs * width)
             store(at + panel + c, re)
             store(at + spectra.channels + panel + c, im * splat(side))
 
 
 @kernel
 def _correlate(
-    inputs: Spectra,
+    channel: int,
+    whole: Spectra,
     outputs: Spectra,
     pairs: int,
     w: Filters,
+    tap: int,
     twiddles: np.ndarray,
     half: int,
     gathered: int,
     matrices: int,
-    unused: int,
 ) -> None:
-    """Add to ``w`` the first few points of the inverse transform of Σ input · conj(output)."""
-    size, rows, matrix = inputs.size, 2 * pairs, w.channels * PANEL
-    in_line, out_line = w.channels + LANES, w.filters + LANES
-    left_rows, out_rows = np.arange(w.channels), PANEL * np.arange(w.channels)
+    """Add to ``w`` the first few points of the inverse transform of Σ input · conj(output).
+
+    ``w`` has the weights of some channels from ``channel`` on. Its taps lie ``tap`` apart.
+    """
+    inputs, width = from_channel(whole, channel), panel_of(w.filters)
+    size, rows, matrix = inputs.size, 2 * pairs, w.channels * width
+    in_line, line = w.channels + LINE, w.filters + LINE
     layout, conjugates = RowLayout(rows, in_line, 1, 0), gathered + 3 * rows * in_line
     for u in range(size // 2 + 1):
         clear(half, 2 * w.size * w.channels * w.filters)
@@ -268,24 +303,19 @@ def _correlate(
             _gather(inputs, pairs, u, v, w.channels, 1.0, gathered)
             _gather(outputs, pairs, u, v, w.filters, -1.0, conjugates)
             share = 1.0 if 2 * u % size or 2 * v % size else 0.5  # its own mirror counts twice
-            for panel in range(0, w.filters, PANEL):
+            for panel in range(0, w.filters, width):
                 for j in range(3):
-                    left, right = gathered + j * rows * in_line, conjugates + j * rows * out_line
-                    out = matrices + j * matrix
-                    multiply(
-                        left,
-                        left_rows,
-                        layout,
-                        right + panel,
-                        out_line,
-                        PANEL,
-                        out,
-                        out_rows,
-                        False,
-                    )
+                    left = evenly(gathered + j * rows * in_line, 1)
+                    right = evenly(conjugates + j * rows * line + panel, line)
+                    out, ahead = evenly(matrices + j * matrix, width), NOTHING
+                    if j < 2 and panel == 0:
+                        ahead = _points(outputs, pairs, j, u, v + 1)
+                    elif j < 2 and panel == width:
+                        ahead = _points(whole, pairs, j, u, v + 1)
+                    multiply(w.channels, left, layout, right, width, out, False, ahead)
                 into = half + 2 * w.size * w.channels * panel
                 _invert_rows(matrices, matrix, share, twiddles[v], w.size, into)
-        _invert_columns(half, twiddles[u], w)
+        _invert_columns(half, twiddles[u], w, tap)
 
 
 @helper
@@ -303,8 +333,7 @@ def _invert_rows(
 
 
 @helper
-def _invert_columns(half: int, twiddles: np.ndarray, w: Filters) -> None:
-    tap = w.channels * w.filters
+def _invert_columns(half: int, twiddles: np.ndarray, w: Filters, tap: int) -> None:
     for channel in range(w.channels):
         for kx in range(w.size):
             for c in range(0, w.filters, LANES):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from nanni_port.engine.backends.cpu.fourier import transform
 from nanni_port.engine.backends.cpu.maps import Epilogue, Maps, apply_epilogue, pixel
 from nanni_port.engine.backends.cpu.products import add, clear, copy
-from nanni_port.engine.backends.cpu.vectors import LANES, address, helper, kernel, scratch
+from nanni_port.engine.backends.cpu.vectors import LINE, address, helper, kernel, scratch
 
 
 class Tiling(NamedTuple):
@@ -46,8 +46,8 @@ def tiling(size: int, side: int, pool: int, height: int, width: int, training: b
 
 def spectra_buffer(name: str, pairs: int, size: int, channels: int) -> Spectra:
     """Rows and pairs are padded, or a column's points would all compete for one cache set."""
-    row = 2 * size * channels + LANES
-    pair = size * row + 3 * LANES
+    row = 2 * size * channels + LINE
+    pair = size * row + 3 * LINE
     return Spectra(address(scratch(name, pairs, pair)), size, channels, row, pair)
 
 
@@ -57,12 +57,26 @@ def point(spectra: Spectra, pair: int, y: int, x: int) -> int:
 
 
 @helper
-def _corner(tiles: Tiling, pair: int, part: int, maps: Maps) -> tuple[int, int, int]:
+def from_channel(spectra: Spectra, channel: int) -> Spectra:
+    """A view whose points start at that channel."""
+    return Spectra(spectra.at + channel, spectra.size, spectra.channels, spectra.row, spectra.pair)
+
+
+@helper
+def corner(tiles: Tiling, pair: int, part: int, maps: Maps) -> tuple[int, int, int]:
     """The image, row and column of a pair's first or second tile. A blank one is below the map."""
     image, tile = divmod(2 * pair + part, tiles.each)
     if image >= maps.images or tile >= tiles.down * tiles.across:
         return 0, maps.height * tiles.size, 0
     return image, tile // tiles.across * tiles.step, tile % tiles.across * tiles.step
+
+
+@helper
+def outputs(tiles: Tiling, pair: int, part: int, pool: int, out: Maps) -> tuple[int, int, int]:
+    """The address, height and width of a tile's pooled outputs. A blank tile has no height."""
+    image, top, left = corner(tiles, pair, part, out)
+    y, x, side = top // pool, left // pool, tiles.step // pool
+    return pixel(out, image, y, x), min(side, out.height - y), min(side, out.width - x)
 
 
 @kernel
@@ -74,7 +88,7 @@ def to_spectra(
     for p in range(start, stop):
         for y in range(extent):
             for part in range(2):
-                n, top, left = _corner(tiles, first + p, part, x)
+                n, top, left = corner(tiles, first + p, part, x)
                 width = min(extent, x.width - left) if top + y < x.height else 0
                 for column in range(size):
                     place = point(out, p, y, column) + part * half
@@ -113,32 +127,34 @@ def from_spectra(
     out: Maps,
 ) -> None:
     """Write each tile's ``tiles.step``² sums to ``out``, through the epilogue."""
-    half, pool = spectra.channels, epilogue.pool
+    half, channels, pool = spectra.channels, out.channels, epilogue.pool
     for p in range(start, stop):
-        _invert_down(spectra, p, out.channels)
-        for y in range(0, tiles.step, pool):
-            for row in range(y, y + pool):
-                _invert_across(spectra, p, row, out.channels)
-            for part in range(2):
-                n, top, left = _corner(tiles, first + p, part, out)
-                if (top + y) // pool < out.height:
-                    sums = point(spectra, p, y, 0) + part * half
-                    target = pixel(out, n, (top + y) // pool, left // pool)
-                    width = min(tiles.step // pool, out.width - left // pool)
+        _invert_down(spectra, p, channels)
+        places = outputs(tiles, first + p, 0, pool, out), outputs(tiles, first + p, 1, pool, out)
+        for y in range(max(places[0][1], places[1][1])):
+            for row in range(y * pool, (y + 1) * pool):
+                _invert_across(spectra, p, row, channels)
+            for part, (at, height, width) in enumerate(places):
+                if y < height:
+                    sums = point(spectra, p, y * pool, 0) + part * half
+                    target = at + y * out.width * channels
                     apply_epilogue(
-                        sums, spectra.row, 2 * half, target, width, out.channels, epilogue
+                        sums, spectra.row, 2 * half, target, channels, width, channels, epilogue
                     )
 
 
 @kernel
-def add_from_spectra(pairs: int, first: int, spectra: Spectra, tiles: Tiling, out: Maps) -> None:
-    """Add the whole of each tile to ``out``, where neighbours overlap."""
+def add_from_spectra(
+    start: int, stop: int, first: int, pairs: int, whole: Spectra, tiles: Tiling, out: Maps
+) -> None:
+    """Add all of each tile to ``out``, where neighbours overlap, for some lines of channels."""
+    spectra, channels = from_channel(whole, start * LINE), (stop - start) * LINE
     for p in range(pairs):
-        _invert_down(spectra, p, out.channels)
+        _invert_down(spectra, p, channels)
         for y in range(tiles.size):
-            _invert_across(spectra, p, y, out.channels)
+            _invert_across(spectra, p, y, channels)
             for part in range(2):
-                n, top, left = _corner(tiles, first + p, part, out)
+                n, top, left = corner(tiles, first + p, part, out)
                 for column in range(min(tiles.size, out.width - left) * (top + y < out.height)):
                     source = point(spectra, p, y, column) + part * spectra.channels
-                    add(source, pixel(out, n, top + y, left + column), out.channels)
+                    add(source, pixel(out, n, top + y, left + column) + start * LINE, channels)

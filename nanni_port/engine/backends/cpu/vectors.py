@@ -20,12 +20,17 @@ LANES, REGISTERS = (
     (16, 32) if "+avx512f" in _FEATURES else (8, 16) if "+avx" in _FEATURES else (4, 32)
 )
 
+LINE = 16  # floats in a cache line. Channels are padded to whole lines on every processor
+
 FLOAT, INDEX = ir.FloatType(), ir.IntType(64)
 VECTOR = ir.VectorType(FLOAT, LANES)
 
-kernel = jit(error_model="numpy", no_cfunc_wrapper=True)
+# Kernels cannot make arrays. They count no references, as each count would wait for every store.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+kernel = jit(**_OPTIONS)
 # Only kernels can call a helper, and it compiles in a fraction of the time.
-helper = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+helper = njit(no_cpython_wrapper=True, **_OPTIONS)
+inlined = njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 
 _this_thread = threading.local()
 
@@ -45,9 +50,14 @@ class _Model(models.PrimitiveModel):
 
 def address(array: np.ndarray) -> int:
     """Where ``array`` starts in memory, counted in floats."""
-    if array.dtype != np.float32 or not array.flags.c_contiguous:
-        raise TypeError("The kernels take contiguous arrays of float32.")
+    if array.dtype not in (np.float32, np.float64) or not array.flags.c_contiguous:
+        raise TypeError("The kernels take contiguous arrays of floats.")
     return array.ctypes.data // 4
+
+
+def whole_lines(floats: int) -> int:
+    """``floats`` rounded up to a multiple of `LINE`."""
+    return floats + -floats % LINE
 
 
 def scratch(name: str, *shape: int) -> np.ndarray:
@@ -60,8 +70,15 @@ def scratch(name: str, *shape: int) -> np.ndarray:
 
 def aligned(*shape: int) -> np.ndarray:
     """An empty array in which no vector straddles two cache lines."""
-    memory = np.empty(math.prod(shape) + LANES, np.float32)
-    return memory[-address(memory) % LANES :][: math.prod(shape)].reshape(shape)
+    memory = np.empty(math.prod(shape) + LINE, np.float32)
+    return memory[-address(memory) % LINE :][: math.prod(shape)].reshape(shape)
+
+
+def zeros(*shape: int) -> np.ndarray:
+    """`aligned`, filled with zeros."""
+    array = aligned(*shape)
+    array.fill(0)
+    return array
 
 
 # Building blocks for the functions that emit LLVM code.
@@ -71,15 +88,22 @@ def emit_pointer(builder: Any, at: Any, kind: Any = VECTOR) -> Any:
     return builder.inttoptr(builder.shl(at, INDEX(2)), kind.as_pointer())
 
 
-def emit_splat(builder: Any, number: Any) -> Any:
-    single = builder.insert_element(VECTOR(ir.Undefined), number, INDEX(0))
-    return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), LANES)(None))
+def emit_splat(builder: Any, number: Any, kind: Any = VECTOR) -> Any:
+    single = builder.insert_element(kind(ir.Undefined), number, INDEX(0))
+    return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), kind.count)(None))
+
+
+def emit_call(builder: Any, name: str, *vectors: Any) -> Any:
+    """One of LLVM's functions from vectors to a vector of the same type."""
+    kind = vectors[0].type
+    name = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
+    signature = ir.FunctionType(kind, [kind] * len(vectors))
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), vectors)
 
 
 def emit_multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    kind = ir.FunctionType(VECTOR, [VECTOR] * 3)
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32")
-    return builder.call(function, [a, b, c])
+    """a·b + c, rounded once on any processor with FMA. Nothing else may be fused."""
+    return emit_call(builder, "fmuladd", a, b, c)
 
 
 def _body(emit: Callable[..., Any]) -> Callable[..., Any]:
@@ -100,6 +124,41 @@ def store(typing: Any, at: Any, value: Any) -> Any:
         builder.store(value, emit_pointer(builder, at), align=4)
 
     return types.void(types.int64, _vector), _body(emit)
+
+
+@intrinsic
+def move(typing: Any, source: Any, target: Any) -> Any:
+    """Copy one float."""
+
+    def emit(builder: Any, *places: Any) -> None:
+        source, target = (emit_pointer(builder, at, FLOAT) for at in places)
+        builder.store(builder.load(source), target)
+
+    return types.void(types.int64, types.int64), _body(emit)
+
+
+@intrinsic
+def store_integers(typing: Any, at: Any, value: Any) -> Any:
+    """Store whole numbers as int32."""
+
+    def emit(builder: Any, at: Any, value: Any) -> None:
+        kind = ir.VectorType(ir.IntType(32), LANES)
+        builder.store(builder.fptosi(value, kind), emit_pointer(builder, at, kind), align=4)
+
+    return types.void(types.int64, _vector), _body(emit)
+
+
+@intrinsic
+def prefetch(typing: Any, at: Any) -> Any:
+    """Start to bring a line into the second-level cache. Any address is safe."""
+
+    def emit(builder: Any, at: Any) -> None:
+        pointer, word = emit_pointer(builder, at, ir.IntType(8)), ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [pointer.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        builder.call(function, [pointer, word(0), word(2), word(1)])
+
+    return types.void(types.int64), _body(emit)
 
 
 @intrinsic
