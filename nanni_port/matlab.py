@@ -11,7 +11,7 @@ array([[6, 3, 5, 1, 2, 4]])
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from nanni_port.compat.adamupdate import adamupdate as _adamupdate
 from nanni_port.compat.imread import imread as _imread
@@ -89,10 +89,8 @@ __all__ = [
     "trainSiamese_Summer2020",
 ]
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
-
-def _named(name: str, function: _Function) -> _Function:
+def _named[F: Callable[..., Any]](name: str, function: F) -> F:
     """``function`` as ``help()`` should show it: under its MATLAB name, without annotations.
 
     NumPy's ``ArrayLike`` alone expands to four lines, and the docstring gives the types better.
@@ -107,7 +105,7 @@ def _named(name: str, function: _Function) -> _Function:
     vars(named)["__signature__"] = inspect.Signature(bare)
     named.__name__, named.__qualname__, named.__module__ = name, name, __name__
     named.__doc__ = (function.__doc__ or "").replace(f">>> {function.__name__}(", f">>> {name}(")
-    return cast(_Function, named)
+    return cast(F, named)
 
 
 # Images and batches

@@ -1,4 +1,4 @@
-"""Check that every platform that docs/install.md names can install the package from wheels alone.
+"""Check that every platform that docs/install.md names has wheels of the dependencies.
 
 uv resolves for another system from the index's metadata. pip cannot: it judges markers by this one.
 """
@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PYTHONS = ("3.11", "3.12", "3.13")
+PYTHON = (ROOT / ".python-version").read_text().strip()
+COMPILED = "mat-io"  # it has no wheel for this Python, so pip compiles it
 PLATFORMS = {
     "Linux on x86-64": "x86_64-manylinux_2_28",
     "Windows on x86-64": "x86_64-pc-windows-msvc",
@@ -18,12 +19,12 @@ PLATFORMS = {
 OLDEST_MACOS = "14.0"
 
 
-def problem(platform: str, python: str) -> str:
+def problem(platform: str) -> str:
     """Why the package and its extras do not resolve to wheels there, or nothing if they do."""
     command = [
         *(sys.executable, "-m", "uv", "pip", "compile", "--quiet", "pyproject.toml"),
         *("--extra", "cnn", "--extra", "cluster", "--only-binary", ":all:"),
-        *("--python-platform", platform, "--python-version", python),
+        *("--python-platform", platform, "--python-version", PYTHON, "--no-binary", COMPILED),
     ]
     environment = os.environ | {"MACOSX_DEPLOYMENT_TARGET": OLDEST_MACOS}
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
@@ -33,10 +34,9 @@ def problem(platform: str, python: str) -> str:
 def main() -> int:
     status = 0
     for name, platform in PLATFORMS.items():
-        for python in PYTHONS:
-            found = problem(platform, python)
-            print(f"{name}, Python {python}: {found or 'wheels exist'}", flush=True)
-            status |= bool(found)
+        found = problem(platform)
+        print(f"{name}, Python {PYTHON}: {found or 'wheels exist'}", flush=True)
+        status |= bool(found)
     return status
 
 

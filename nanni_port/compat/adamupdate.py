@@ -14,7 +14,7 @@ from nanni_port.errors import InputError, whole_number
 
 def is_empty(average: Any) -> bool:
     """Whether a trailing average is MATLAB's ``[]``, which stands for zeros."""
-    return average is None or (np.size(average) if np.isscalar(average) else len(average)) == 0
+    return average is None or (not np.isscalar(average) and len(average) == 0)
 
 
 def adamupdate(

@@ -91,7 +91,7 @@ def _may_come_first(stack: np.ndarray) -> bool:
         return False
     centre = tuple(slice(max(side // 2 - 32, 0), side // 2 + 32) for side in stack.shape)
     changes = [np.abs(np.diff(stack[centre].astype(float), axis=axis)).mean() for axis in range(3)]
-    return changes[0] > max(changes[1:]) * (1 if middle == last else 1.3)
+    return bool(changes[0] > max(changes[1:]) * (1 if middle == last else 1.3))
 
 
 def possible_counts(value: Any) -> set[int]:

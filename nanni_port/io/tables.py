@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, TextIO
 
 # Spreadsheets skip leading spaces and control characters, and some take full-width signs too.
@@ -30,9 +29,7 @@ def from_text(cell: str) -> str:
 
 def write_csv(stream: TextIO, header: Iterable[Any], rows: Iterable[Iterable[Any]]) -> None:
     """Write a header and rows to a text stream, with each string passed through `as_text`."""
-    # Before Python 3.13, csv quotes a carriage return only if the line terminator has one.
-    lines = SimpleNamespace(write=lambda line: stream.write(line.removesuffix("\r\n") + "\n"))
-    csv.writer(lines, lineterminator="\r\n").writerows(
+    csv.writer(stream, lineterminator="\n").writerows(
         [as_text(cell) if isinstance(cell, str) else cell for cell in row]
         for row in chain([header], rows)
     )

@@ -35,7 +35,7 @@ def read_tiff(stream: IO[bytes], options: ReadOptions) -> np.ndarray:
     with TiffFile(stream, _multifile=False) as tiff:  # each file of an OME set is one sample
         if not tiff.pages:
             raise InputError("is a TIFF with no image in it: it may be cut short")
-        series = _full_size(tiff.series, options)
+        series = _full_size(list(tiff.series), options)
         page, sizes = series[0].keyframe, series[0].sizes
         height, width = page.imagelength, page.imagewidth
         planes = len(series) * series[0].size // (height * width * page.samplesperpixel)

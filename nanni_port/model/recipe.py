@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +26,6 @@ from nanni_port.training.fine_tuning import FineTuning
 from nanni_port.training.prototypes import Prototypes
 
 _OF_OBJECTIVE = ("iterations", "batch_size", "learning_rate", "grad_decay", "grad_decay_sq")
-_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -150,7 +149,7 @@ class Recipe:
         usual = {"iterations": network.iterations} if self.iterations is None else {}
         return replace(self.objective, **own | usual)
 
-    def _with_svm_options(self, svm: _T) -> _T:
+    def _with_svm_options[T](self, svm: T) -> T:
         return _overridden(svm, cost=self.svm_c, gamma=self.svm_gamma)
 
     def _with_weights(self, member: CnnMember) -> CnnMember:
