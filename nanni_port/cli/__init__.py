@@ -82,13 +82,19 @@ def _nanni(
     """Classify images and sounds in Siamese dissimilarity spaces. Start with: nanni demo"""
 
 
+def _skip_last_collection() -> None:
+    """Collecting torch's modules would only delay the exit. Triton would report them as leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main(args: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. A user's mistake is one message."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # names, on any system
     if _HUGE_PAGES.exists():  # they spare training a fifth of its time in page faults
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch's own switch
-    atexit.register(gc.freeze)  # collecting torch's modules one by one would only delay the exit
+    atexit.register(_skip_last_collection)
     command_line.set(shlex.join(["nanni", *(sys.argv[1:] if args is None else args)]))
     try:
         with progress_bars():

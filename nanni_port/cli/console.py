@@ -27,7 +27,7 @@ def printable(text: str, keep: str = "") -> str:
 
 def say(result: str = "") -> None:
     """Print lines of a command's result."""
-    print(printable(result, keep="\n"))
+    print(printable(result, keep="\n"), flush=True)
 
 
 def note(message: str) -> None:

@@ -10,6 +10,7 @@ from typer import Option
 from nanni_port.cli.console import duration, note, percent, print_table, say, warn
 from nanni_port.cli.options import command_line
 from nanni_port.errors import InputError, import_extra
+from nanni_port.progress import stage
 
 if TYPE_CHECKING:
     from nanni_port.experiment.plan import Plan
@@ -99,29 +100,34 @@ def announce_time(recipe: "Recipe", members: Sequence["Member"], workload: "Work
     else:
         is_long = recipe.iterations >= _WORTH_TIMING
     if (recipe.networks and is_long) or (recipe.cnns and recipe.epochs > 2):
-        note(_estimate(sum(cost.seconds for cost in costs_of(members, workload)), workload))
+        seconds = 0.0
+        with stage("Timing", len(members)) as advance:
+            for cost in costs_of(members, workload):
+                seconds += cost.seconds
+                advance(1)
+        note(_estimate(seconds, workload))
 
 
 def print_forecast(
     title: str, jobs: Sequence[tuple[int, "Member", bool]], workload: "Workload"
 ) -> None:
-    """A dry run. Each job is its fold, its member, and whether it is done."""
+    """A dry run, printed as it is timed. Each job is its fold, its member, and if it is done."""
     from nanni_port.model.fitting import costs_of
 
     waiting = [member for _, member, is_done in jobs if not is_done]
-    costs = costs_of(waiting, workload)
-    times = (duration(cost.seconds) for cost in costs)
-    rows = (
-        [f"fold {fold}, {member}", "done" if is_done else next(times)]
-        for fold, member, is_done in jobs
-    )
-    print_table(["job", "time"], rows)
+    say(f"{title}.\n{len(waiting)} of {len(jobs)} jobs to run.\n")
+    names, costs = [f"fold {fold}, {member}" for fold, member, _ in jobs], []
+    width, coming = max(map(len, names)), iter(costs_of(waiting, workload))
+    for name, (_, _, is_done) in zip(names, jobs, strict=True):
+        if not is_done:
+            costs.append(next(coming))
+        say(f"{name:{width}}  {'done' if is_done else duration(costs[-1].seconds)}")
     seconds = sum(cost.seconds for cost in costs)
     samples = workload.train + workload.test
     kept = len(jobs) * (14 * samples * workload.classes + workload.channels * _PICTURE_BYTES)
     # A new checkpoint is written beside the old one.
     passing = 2 * max((cost.checkpoint_bytes for cost in costs), default=0)
-    say(f"\n{title}.\n{len(waiting)} of {len(jobs)} jobs to run. {_estimate(seconds, workload)}")
+    say(f"\n{_estimate(seconds, workload)}")
     say(f"Disk: {kept / 1e6:,.0f} MB, and up to {passing / 1e6:,.0f} MB for each running job.")
 
 

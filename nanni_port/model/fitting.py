@@ -1,6 +1,6 @@
 """From labelled images to an ensemble: the one fit that commands and estimators share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -150,16 +150,13 @@ def check_members(members: Iterable[Member], channels: int, device: torch.device
             member.check(channels, device)
 
 
-def costs_of(members: Sequence[Member], workload: Workload) -> list[Cost]:
-    """The cost of each, in turn. Members that differ only in k or input are timed once."""
-    distinct, of_trial, costs = dict.fromkeys(member.trial for member in members), {}, []
-    with stage("Timing", len(distinct)) as advance:
-        for trial in distinct:
+def costs_of(members: Iterable[Member], workload: Workload) -> Iterator[Cost]:
+    """The cost of each, as it is known. Members that differ only in k or input are timed once."""
+    of_trial: dict[Member, Cost] = {}
+    for trial in (member.trial for member in members):
+        if trial not in of_trial:
             with quiet():
                 of_trial[trial] = trial.cost(workload)
-            advance(1)
-    for member in members:
-        costs.append(cost := of_trial[member.trial])
-        if cost.is_shared:
-            of_trial[member.trial] = Cost(0.0)
-    return costs
+        yield of_trial[trial]
+        if of_trial[trial].is_shared:
+            of_trial[trial] = Cost(0.0)

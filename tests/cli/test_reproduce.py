@@ -1,5 +1,6 @@
 import json
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from nanni_port.experiment.methods import methods_of
 from nanni_port.io.options import DEFAULTS
 from nanni_port.model.cost import Cost
 from nanni_port.model.recipe import make_recipe
+from nanni_port.model.siamese import SiameseMember
 from nanni_port.published.datasets import SETS
 from nanni_port.published.figures import figures
 from nanni_port.published.reproduction import Reproduction
@@ -196,6 +198,13 @@ def test_a_dry_run_needs_no_data(nanni, tmp_path, monkeypatch, arguments, member
     jobs = [line.split("  ")[0] for line in out.splitlines() if line.startswith("fold ")]
     assert [jobs[0], jobs[-1]][: len(members)] == [f"fold 2, {member}" for member in members]
     assert asked == {workload} and not (tmp_path / "run").exists()
+
+
+def test_a_dry_run_prints_its_plan_and_each_time_before_the_next(nanni, tmp_path, monkeypatch):
+    costs = Mock(side_effect=[Cost(7200), KeyboardInterrupt])
+    monkeypatch.setattr(SiameseMember, "cost", costs)
+    out = nanni("reproduce", "cat", "--networks", "NN3,NN5", "--out", tmp_path, "--dry-run").out
+    assert "160 of 160 jobs" in out and out.count("2.0 h") == 4 and "NN5 hasc k" not in out
 
 
 def test_a_dry_run_names_a_missing_extra(nanni, tmp_path, monkeypatch):
