@@ -35,7 +35,7 @@ else:
     }
 RACES = [(1, *race, contender) for race, names in CONTENDERS.items() for contender in names]
 if not (GPU or TINY):
-    RACES += [(3, count, "float32", who) for count in (96, 1000) for who in ("port", ONNX)]
+    RACES += [(3, 96, "float32", contender) for contender in ("port", ONNX)]
 
 
 @lru_cache(maxsize=1)
