@@ -22,7 +22,15 @@ from tools import benchmarks
 
 ROOT = Path(__file__).parents[1]
 # Each stage's share of the time. What one leaves unused goes to those after it.
-SHARES = {"checks": 7, "float32": 8, "training": 3, "reduced": 2, "forecast": 1}
+SHARES = {
+    "tiles": 5,
+    "checks": 6,
+    "compile": 2,
+    "float32": 8,
+    "training": 4,
+    "reduced": 4,
+    "forecast": 1,
+}
 _TAKES_DEVICE = re.compile(r"def test\w*\([^)]*\bdevice\b")
 _BENCHMARKS = {
     "float32": "test_projection and float32",
@@ -40,7 +48,7 @@ class Step(NamedTuple):
 def main(
     folder: Path,
     stages: Annotated[str, Option(help="Those to run.")] = ",".join(SHARES),
-    minutes: Annotated[float, Option(help="The time limit of them all.")] = 9.25,
+    minutes: Annotated[float, Option(help="The time limit of them all.")] = 15,
     rehearse: Annotated[bool, Option("--rehearse", help="Tiny sizes; needs no GPU.")] = False,
 ) -> None:
     """Write to FOLDER as results come, and go on past failures. The status is 1 if any failed."""
@@ -74,6 +82,15 @@ def _steps(stage: str, folder: Path, scratch: Path, rehearse: bool) -> list[Step
     if stage in _BENCHMARKS:
         return [
             Step(stage, *benchmarks.command(_BENCHMARKS[stage], folder / "gpu.jsonl", rehearse))
+        ]
+    if stage == "tiles":
+        options = ["--help"] if rehearse else ["--copy", str(folder / "tiles.json")]
+        return [Step(stage, [*python, "tools.gpu_tiles", *options], {})]
+    if stage == "compile":  # side by side, so that the timed stages find it in torch's cache
+        only = "test_projection and torch.compile and not 10000 and NN{}".format
+        return [
+            Step(f"compile NN{n}", *benchmarks.command(only(n), scratch / "unused", rehearse))
+            for n in ([3] if rehearse else range(1, 9))
         ]
     if stage == "forecast":  # the time of the paper's F_NN6 on a set of InfLar's size
         images, labels = stripes(6 if rehearse else 180, tuple("abcd"), (64, 64))

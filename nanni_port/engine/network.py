@@ -1,9 +1,12 @@
 """The base class of every network that the engine trains and runs."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from torch import Tensor, nn
+
+Predictor = Callable[[np.ndarray | Tensor], Tensor]  # from a batch of raw images to their outputs
 
 _BATCH_DEPENDENT = (nn.modules.batchnorm._BatchNorm, nn.modules.dropout._DropoutNd)
 
@@ -94,8 +97,8 @@ class Network(nn.Module):
         """
         return self(crops)
 
-    def predict_directly(self, images: np.ndarray | Tensor) -> Tensor | None:
-        """The outputs for a batch of raw images, if there is a faster way than ``forward``."""
+    def predictor(self) -> Predictor | None:
+        """A faster way than ``forward``, if there is one. It holds until the weights change."""
         return None
 
     @property

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -125,10 +126,11 @@ def _batches(
     network: Network, images: Images, label: str, run: Callable[[Tensor], Tensor] | None = None
 ) -> Iterator[tuple[slice, Tensor]]:
     check_shape(network, images)
+    predict = network.predictor() or partial(_outputs, network, run=run or network)
     with stage(label, len(images)) as advance:
         for start in range(0, len(images), _BATCH):
             rows = slice(start, start + _BATCH)
-            batch = _outputs(network, images[rows], run or network)
+            batch = predict(images[rows])
             yield rows, batch
             advance(len(batch))
 
@@ -137,8 +139,6 @@ def _batches(
 def _outputs(
     network: Network, images: np.ndarray | Tensor, run: Callable[[Tensor], Tensor]
 ) -> Tensor:
-    if (direct := network.predict_directly(images)) is not None:
-        return direct
     parameter = next(network.parameters())
     budget = memory_budget(parameter.device)
     step = images_within(network, min(budget, _CPU_CHUNK_BYTES) if parameter.is_cpu else budget)

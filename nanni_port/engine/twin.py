@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from nanni_port.engine.backends import backend_for
 from nanni_port.engine.backends.torch import flatten
 from nanni_port.engine.layers import DROPOUT, parse, receptive_field, shapes
-from nanni_port.engine.network import Network
+from nanni_port.engine.network import Network, Predictor
 from nanni_port.errors import InputError
 
 __all__ = ["Twin", "flatten"]
@@ -34,6 +34,8 @@ class Twin(Network):
         The weight is (inputs, features), with the inputs ordered by channel, column, then row.
     shapes : list of (channels, height, width)
         Of the input, and after each block.
+    used_shape : (channels, height, width)
+        Of the top left part of the input. No other pixel reaches the output.
     spare_memory : list of arrays
         What the CPU kernels reuse from batch to batch. Leaving training mode frees it.
     """
@@ -46,7 +48,8 @@ class Twin(Network):
         self.blocks = parse(layers)
         self.shapes = shapes(self.blocks, self.input_shape)
         height, width = receptive_field(self.blocks, *self.shapes[-1][1:])
-        self._used = ..., slice(height), slice(width)  # no other pixel reaches the output
+        self.used_shape = self.input_shape[0], height, width
+        self._used = ..., slice(height), slice(width)
         self.dropout = DROPOUT if layers.startswith("dropout") else 0.0  # the trainer applies it
         self.convolutions: Any = nn.ModuleList(
             _learnables(block.size, block.size, channels // block.groups, block.filters)
@@ -67,8 +70,9 @@ class Twin(Network):
             )
         return backend_for(self.dense[0]).forward(self, images[self._used])
 
-    def predict_directly(self, images: np.ndarray | Tensor) -> Tensor | None:
-        return backend_for(self.dense[0]).predict(self, images[self._used])
+    def predictor(self) -> Predictor | None:
+        predict = backend_for(self.dense[0]).predictor(self)
+        return predict and (lambda images: predict(images[self._used]))
 
     @property
     def multiply_adds(self) -> int:

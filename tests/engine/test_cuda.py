@@ -15,11 +15,12 @@ from torch.nn import functional, grad
 
 from nanni_port.engine.backends import backend_for
 from nanni_port.engine.backends.cuda.split import SplitBackend
+from nanni_port.engine.backends.cuda.tiles import Tile
 from nanni_port.engine.backends.torch import TorchBackend
 from nanni_port.engine.devices import arithmetic
-from nanni_port.engine.layers import parse
 from nanni_port.engine.twin import Twin
 from nanni_port.errors import InputError
+from nanni_port.networks.registry import build_network
 from tests.samples import small_twin
 
 needs_triton = pytest.mark.skipif(not find_spec("triton"), reason="Triton is not installed")
@@ -124,18 +125,24 @@ def compiled(kernel, types, constants, **options):
 
 
 @needs_triton
-@pytest.mark.parametrize(("words", "channels"), [("conv10x64 pool", 1), ("conv7x128 pool", 64)])
-def test_a_block_compiles_to_hoppers_tensor_core_instructions(words, channels):
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize(("tall", "wide", "channels"), [(10, 1, 16), (7, 7, 64)])
+def test_a_block_compiles_to_hoppers_tensor_core_instructions(tall, wide, channels, transposed):
     from nanni_port.engine.backends.cuda import fused, kernels
 
-    types = "*fp16 *fp16 *fp32 " * 2 + "*fp32 *fp32 i32 fp32"
-    constants = fused.block_constants(*parse(words), channels, 104, 104, exact=True)
-    made = compiled(kernels.block, types, constants, **fused.BLOCK_LAUNCH)
-    assert "wgmma.mma_async" in made.asm["ptx"]
+    types = "*fp16 *fp16 *fp32 " * 2 + "*fp32 *fp16 *fp16 *fp32 *i32 i32 fp32"
+    tile = Tile(TRANSPOSED=transposed)._asdict()
+    launch = {name: tile.pop(name) for name in ("num_warps", "num_stages")}
+    constants = {"HEIGHT": 104, "WIDTH": 104, "CHANNELS": channels, "FILTERS": 128, "GROUPS": 1}
+    constants |= {"TALL": tall, "WIDE": wide, "DOWN_STRIDE": 1, "ACROSS_STRIDE": 1, "POOL": 2}
+    constants |= {"EXACT": True, "IS_LAST": False, "RUN": fused.RUN} | tile
+    made = compiled(kernels.block, types, constants, **launch)
+    assert "wgmma.mma_async" in made.asm["ptx"] and "cp.async.cg" in made.asm["ptx"]
     assert not re.search(r"\b(div|rem)\.[su]", made.asm["ptx"])  # a GPU divides in software
-    assert made.metadata.shared <= 227 * 1024
+    assert made.metadata.shared <= 99 * 1024  # the least of any card since Ampere
     loop = made.asm["ttir"].partition("scf.for")[2].partition("scf.yield")[0]
-    assert loop.count("tt.dot") == 3 and "arith.addf" in loop  # the long sum stays outside them
+    assert loop.count("tt.dot") == 3
+    assert ("arith.addf" in loop) == (wide > 1)  # a long sum is finished outside the tensor cores
 
 
 @needs_triton
@@ -143,7 +150,7 @@ def test_maps_too_large_for_32_bit_offsets_leave_the_kernel():
     from nanni_port.engine.backends.cuda.fused import fits_kernel
 
     with torch.device("meta"):
-        assert fits_kernel(Twin("conv3x256", (1, 224, 224), 8))
+        assert all(fits_kernel(build_network(f"NN{n}", (3, 224, 224))) for n in range(1, 9))
         assert not fits_kernel(Twin("conv3x512", (1, 224, 224), 8))
 
 
@@ -151,8 +158,11 @@ def test_maps_too_large_for_32_bit_offsets_leave_the_kernel():
 def test_the_other_kernels_compile_for_hopper():
     from nanni_port.engine.backends.cuda import fused, kernels
 
-    split = compiled(kernels.split, "*fp32 *fp32 *fp16 *fp16 i32", {"BLOCK": fused.SPLIT_BLOCK})
+    types, parts = "*fp32 *fp32 *fp16 *fp16", {"EXACT": True, "BLOCK": fused.SPLIT_BLOCK}
+    sizes = {"HEIGHT": 217, "WIDTH": 217, "CHANNELS": 3, "SIZE": 10, "STRIDE": 1, "RUN": 32}
+    split = compiled(kernels.split, f"{types} i32", parts)
+    unfold = compiled(kernels.unfold, types, sizes | parts)
     head = compiled(
         kernels.distances, "*fp32 " * 4 + "i32 " * 2, {"FEATURES": 4096} | fused.HEAD_TILE
     )
-    assert all(".target sm_90" in made.asm["ptx"] for made in (split, head))
+    assert all(".target sm_90" in made.asm["ptx"] for made in (split, unfold, head))

@@ -9,8 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nanni_port.conformance.bounds import SPACE
+from nanni_port.engine.backends.cuda import fused
 from nanni_port.engine.backends.cuda.fused import TritonBackend
-from nanni_port.engine.projection import embed, project
+from nanni_port.engine.backends.cuda.tiles import Tile
+from nanni_port.engine.projection import embed, outputs, project
 from tests.peers import literal_space, plain_twin
 from tests.samples import small_twin
 
@@ -32,7 +34,7 @@ def error(twin, images):
     """Of each image's outputs, as a share of their largest."""
     with torch.no_grad():
         expected = plain_twin(twin).double()[:-1](torch.tensor(images, device=DEVICE).double())
-        found = twin(torch.tensor(images, device=DEVICE))
+        found = outputs(twin, images)
     return float(((found - expected).abs().amax(1) / expected.abs().amax(1)).max())
 
 
@@ -41,11 +43,14 @@ def error(twin, images):
     [
         ("conv10x32/4 relu pool conv2x6*2 leaky", (1, 38, 31)),
         ("conv3x5 pool leaky pool conv1x130 conv2x3/2", (3, 15, 22)),
+        ("conv2x40 relu conv4x9 pool", (1, 12, 9)),  # a sum of several runs
         ("conv2x4 pool pool pool", (2, 10, 19)),
         ("conv2x4 pool pool pool pool", (1, 18, 18)),  # too wide a pool for the kernel
     ],
 )
-def test_a_twin_equals_its_words_run_in_double(layers, shape):
+@pytest.mark.parametrize("tile", [Tile(), Tile(64, 64, 64, True)])
+def test_a_twin_equals_its_words_run_in_double(monkeypatch, layers, shape, tile):
+    monkeypatch.setattr(fused, "tile_for", lambda *_: tile)
     assert error(small_twin(layers, shape).to(DEVICE), noise(3, *shape)) < 2e-6
 
 

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from nanni_port.engine.layers import Block
+from nanni_port.engine.network import Predictor
 
 if TYPE_CHECKING:
     from nanni_port.engine.twin import Twin
@@ -37,8 +38,8 @@ class TorchBackend:
         """One block's convolution, with ``x`` and ``filters`` as torch's ``conv2d`` takes them."""
         return functional.conv2d(x, filters, stride=block.stride, groups=block.groups)
 
-    def predict(self, twin: "Twin", images: np.ndarray | Tensor) -> Tensor | None:
-        """The outputs for any number of images, or None to have them sent through `forward`."""
+    def predictor(self, twin: "Twin") -> Predictor | None:
+        """See `Network.predictor`. It is given only the part of each image that the twin uses."""
         return None
 
     def activations(self, twin: "Twin") -> int:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from nanni_port.engine import portable
 from nanni_port.engine.backends.torch import TorchBackend
+from nanni_port.engine.network import Predictor
 
 if TYPE_CHECKING:
     from nanni_port.engine.twin import Twin
@@ -24,12 +25,12 @@ class CpuBackend(TorchBackend):
 
         return forward(twin, images)
 
-    def predict(self, twin: "Twin", images: np.ndarray | Tensor) -> Tensor | None:
+    def predictor(self, twin: "Twin") -> Predictor | None:
         if not has_kernels(twin):
             return None
         from nanni_port.engine.backends.cpu.prediction import predict
 
-        return torch.from_numpy(predict(twin, np.asarray(images)))
+        return lambda images: torch.from_numpy(predict(twin, np.asarray(images)))
 
     def activations(self, twin: "Twin") -> int:
         if not has_kernels(twin):
