@@ -35,11 +35,11 @@ def read_tiff(stream: IO[bytes], options: ReadOptions) -> np.ndarray:
     with TiffFile(stream, _multifile=False) as tiff:  # each file of an OME set is one sample
         if not tiff.pages:
             raise InputError("is a TIFF with no image in it: it may be cut short")
-        series = _full_size(list(tiff.series), options)
+        series = _full_size(list(tiff.series(squeeze=False)), options)
         page, sizes = series[0].keyframe, series[0].sizes
         height, width = page.imagelength, page.imagewidth
         planes = len(series) * series[0].size // (height * width * page.samplesperpixel)
-        channels = sizes.get("channel", 1)
+        channels = sizes.get("C", 1)
         if options.channels and channels == page.samplesperpixel == 1 and not options.slices:
             channels = planes  # pages that the file does not call channels, but the user does
         check_slices(planes // channels, options)
@@ -83,10 +83,11 @@ def _needs_pillow(page: Any) -> bool:
 
 def _slices(series: Any, stream: IO[bytes], options: ReadOptions) -> np.ndarray:
     """One series as slices × H × W × channels."""
-    page, axes = series.keyframe, series.get_axes(False)
-    shape = dict(zip(axes, series.get_shape(False), strict=True))
+    page, axes = series.keyframe, series.axes
+    shape = dict(zip(axes, series.shape, strict=True))
     outer = [axis for axis in axes if axis not in "YXS"]
-    if _needs_pillow(page) and not (page.photometric == PHOTOMETRIC.PALETTE and "C" in series.axes):
+    is_tinted = page.photometric == PHOTOMETRIC.PALETTE and shape.get("C", 1) > 1
+    if _needs_pillow(page) and not is_tinted:
         with open_image(stream) as image:
             frames = []
             for each in series.pages:
@@ -94,7 +95,7 @@ def _slices(series: Any, stream: IO[bytes], options: ReadOptions) -> np.ndarray:
                 frames.append(np.atleast_3d(shown(image, options)))
         planes = np.stack(frames)
     else:
-        samples = series.asarray(maxworkers=1).reshape(series.get_shape(False))
+        samples = series.asarray(maxworkers=1).reshape(series.shape)
         if "S" in axes:
             samples = np.moveaxis(samples, axes.index("S"), -1)
         planes = samples.reshape(-1, shape["Y"], shape["X"], shape.get("S", 1))
