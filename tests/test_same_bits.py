@@ -2,7 +2,6 @@
 
 import json
 import os
-import platform
 import shutil
 import subprocess
 import sys
@@ -20,6 +19,7 @@ from nanni_port.conformance.cases import arithmetic
 from nanni_port.conformance.setting import Setting
 from nanni_port.engine import pairs
 from nanni_port.engine.backends.cpu import spectral, training
+from nanni_port.engine.backends.cpu.vectors import LANES
 from nanni_port.engine.portable import REVISION
 from nanni_port.store.checkpoints import FileCheckpoint
 from tests.samples import PAPER, QUICK, stripes, threads, write_folders
@@ -67,7 +67,7 @@ def test_the_pins_notice_another_order_of_sums(monkeypatch):
     assert "weights" in " ".join(differing("layers, colour"))
 
 
-@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="AVX2 is x86's")
+@pytest.mark.skipif(LANES != 16, reason="the other tests use this processor's widest vectors")
 def test_the_pins_hold_with_avx2(tmp_path):
     narrow = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"}
     narrow |= {"ATEN_CPU_CAPABILITY": "avx2", "NPY_DISABLE_CPU_FEATURES": "X86_V4"}

@@ -249,7 +249,8 @@ def _kernel_among(rows: np.ndarray, parameters: np.ndarray) -> Kernel:
     kernel, vectors = _KERNELS[int(parameters[1, 0])], rows
     if kernel == "precomputed":
         vectors, diagonal = rows[:, :1], rows[np.arange(len(rows)), rows[:, 0].astype(int)]
-    elif kernel == "rbf":
+    elif kernel == "rbf":  # zeros up to a whole cache line spare each row a padded copy of them all
+        rows = vectors = np.pad(rows, [(0, 0), (0, -rows.shape[1] % 8)])
         diagonal = np.ones(len(rows))
     else:
         diagonal = _of_products(portable.dots(rows, rows), parameters)

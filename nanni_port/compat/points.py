@@ -126,7 +126,7 @@ class GramPoints(Points):
         for start in range(0, self.x.shape[1], _COLUMNS_IN_CACHE):
             columns = slice(start, start + _COLUMNS_IN_CACHE)
             part = self.x[:, columns] - self._origin[columns]
-            gram += portable.product(part, part.T)
+            gram += portable.gram(part)
         return gram
 
     @cached_property

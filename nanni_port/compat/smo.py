@@ -91,7 +91,7 @@ def solve_c(
     signs, count = np.where(is_positive, 1.0, -1.0), len(is_positive)
     bounds = np.where(is_positive, 0.0, -costs[1]), np.where(is_positive, float(costs[0]), 0.0)
     state = _State(
-        np.zeros(count), *bounds, signs.copy(), np.zeros(count), np.zeros(count, np.int8)
+        np.zeros(count), *bounds, signs.copy(), np.zeros(count), np.zeros(count, np.uint8)
     )
     _minimise(kernel, state, signs, is_positive, tolerance, shrinking)
     return state.coefficients, -_level(state, 0)
@@ -101,7 +101,7 @@ def solve_nu(
     kernel: Kernel, is_positive: np.ndarray, nu: float, tolerance: float, shrinking: bool
 ) -> tuple[np.ndarray, float]:
     """ν-SVC. The result is as for `solve_c`."""
-    count, sides = len(is_positive), (~is_positive).astype(np.int8)
+    count, sides = len(is_positive), (~is_positive).astype(np.uint8)
     rank = np.where(is_positive, is_positive.cumsum(), sides.cumsum(dtype=int)) - 1
     start = np.where(is_positive, 1, -1) * np.clip(nu * count / 2 - rank, 0, 1)
     order = _positives_first(is_positive)
@@ -159,7 +159,7 @@ def _minimise(
 
 def _positives_first(is_positive: np.ndarray) -> np.ndarray:
     """LibSVM's order of the samples, which breaks its ties."""
-    return np.argsort(~is_positive, kind="stable")
+    return np.argsort(~is_positive, kind="stable").astype(np.uint32)  # numba checks no signs then
 
 
 def _is_free(state: _State) -> np.ndarray:
@@ -170,7 +170,7 @@ def _level(state: _State, side: int) -> float:
     """The slope that a side's free coefficients share at the optimum."""
     if len(slopes := state.slopes[_is_free(state) & (state.sides == side)]):
         return float(portable.sums(slopes)) / len(slopes)
-    highest, lowest, _ = _extremes(np.arange(len(state.sides)), state)
+    highest, lowest, _ = _extremes(np.arange(len(state.sides), dtype=np.uint32), state)
     return (highest[side] + lowest[side]) / 2
 
 
@@ -180,9 +180,9 @@ def _extremes(active: np.ndarray, s: _State) -> tuple[np.ndarray, np.ndarray, np
     highest, lowest, best = np.full(2, -np.inf), np.full(2, np.inf), np.full(2, _NONE)
     for t in active:
         side, slope = s.sides[t], s.slopes[t]
-        if slope >= highest[side] and s.coefficients[t] < s.high[t]:
-            highest[side], best[side] = slope, t
-        if slope < lowest[side] and s.coefficients[t] > s.low[t]:
+        if (slope >= highest[side]) & (s.coefficients[t] < s.high[t]):
+            highest[side], best[side] = slope, int(t)
+        if (slope < lowest[side]) & (s.coefficients[t] > s.low[t]):
             lowest[side] = slope
     return highest, lowest, best
 
@@ -258,7 +258,7 @@ def _assign(s: _State, i: int, coefficient: float, row: np.ndarray) -> None:
             s.fixed[t] -= change * row[t]
 
 
-@jit(error_model="numpy")
+@jit(error_model="numpy", _nrt=False)
 def _partner(
     active: np.ndarray,
     s: _State,
@@ -269,14 +269,21 @@ def _partner(
     diagonal: np.ndarray,
 ) -> tuple[int, float]:
     """The sample whose fall gains most as its side's ``rising`` one rises, and the best step."""
-    best, most, step = _NONE, -np.inf, 0.0
+    best, most, step = _NONE, 0.0, 0.0
+    first = rising[0] if rising[0] != _NONE else rising[1]  # a side with none has no gaps above 0
+    second = rising[1] if rising[1] != _NONE else first
+    rows, own = (cache[slots[first]], cache[slots[second]]), (diagonal[first], diagonal[second])
     for t in active:
-        i, gap = rising[s.sides[t]], highest[s.sides[t]] - s.slopes[t]
-        if gap > 0 and s.coefficients[t] > s.low[t]:
-            curvature = diagonal[i] + diagonal[t] - 2.0 * cache[slots[i], t]
-            if curvature <= 0:
-                curvature = _LEAST_CURVATURE
+        side = s.sides[t]
+        gap = highest[side] - s.slopes[t]
+        if side:
+            curvature = own[1] + diagonal[t] - 2.0 * rows[1][t]
+        else:
+            curvature = own[0] + diagonal[t] - 2.0 * rows[0][t]
+        curvature = curvature if curvature > 0 else _LEAST_CURVATURE
+        # One test that is seldom true spares most samples a division and a mispredicted branch.
+        if (gap > 0) & (s.coefficients[t] > s.low[t]) & (gap * gap >= 0.999 * most * curvature):
             gain = gap * gap / curvature
             if gain >= most:
-                best, most, step = t, gain, gap / curvature
+                best, most, step = int(t), gain, gap / curvature
     return best, step

@@ -20,6 +20,7 @@ _LN2_HIGH, _LN2_LOW = float.fromhex("0x1.62e42feep-1"), float.fromhex("0x1.a39ef
 _EXP_SERIES = tuple(1 / math.factorial(n) for n in range(13, 1, -1))
 _LOG_SERIES = tuple(2 / n for n in range(23, 1, -2))
 _SQRT_HALF = math.sqrt(0.5)
+_GRAM_COLUMNS = 96
 
 
 @jit(inline="always")
@@ -108,6 +109,16 @@ def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return matrices.product(left, right)
 
 
+def gram(x: np.ndarray) -> np.ndarray:
+    """``product(x, x.T)``, with the same bits from little over half the work."""
+    out = np.empty((len(x), len(x)), np.result_type(x, np.float32))
+    for start in range(0, len(x), _GRAM_COLUMNS):
+        columns = slice(start, start + _GRAM_COLUMNS)
+        out[start:, columns] = below = product(x[start:], x[columns].T)
+        out[columns, start:] = below.T
+    return out
+
+
 def distances(a: np.ndarray, b: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """Σ weights·|a − b| for each row of ``a`` and of ``b``; with no weights, Σ (a − b)²."""
     from nanni_port.engine.backends.cpu import distances
@@ -143,8 +154,14 @@ def _sigmoid(values: np.ndarray) -> None:
 
 @jit
 def _dots(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(out)):
-        total = 0.0
+    """Four rows side by side, so that no sum waits for its last term."""
+    for first in range(0, len(out), 4):
+        last = len(out) - 1
+        i, j, m, n = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
+        p = q = r = s = 0.0
         for k in range(a.shape[1]):
-            total += np.float64(a[i, k]) * b[i, k]
-        out[i] = total
+            p += np.float64(a[i, k]) * b[i, k]
+            q += np.float64(a[j, k]) * b[j, k]
+            r += np.float64(a[m, k]) * b[m, k]
+            s += np.float64(a[n, k]) * b[n, k]
+        out[i], out[j], out[m], out[n] = p, q, r, s

@@ -146,7 +146,7 @@ def fit_svm(
     coefficients, intercepts = np.zeros((len(z), len(members))), np.zeros(len(members))
     for part in range(parts):
         rows = _share(members, part, parts)
-        weights, biases = (solver or _libsvm)(_kernel(z[rows], z[rows]), codes[rows], cost)
+        weights, biases = (solver or _libsvm)(_kernel(z[rows]), codes[rows], cost)
         coefficients[rows] += weights / parts
         intercepts += biases / parts
     support = np.flatnonzero(coefficients.any(axis=1))
@@ -178,10 +178,12 @@ def _libsvm(kernel: np.ndarray, codes: np.ndarray, cost: float) -> Solution:
     return coefficients, -rho
 
 
-def _kernel(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """exp(−|a − b|²) for all pairs of rows. Only ``b`` is copied."""
-    a, b = (np.asarray(z, np.float64) for z in (a, b))
-    exponents = portable.product(a, np.multiply(b.T, 2, order="C"))
+def _kernel(a: np.ndarray, b: np.ndarray | None = None) -> np.ndarray:
+    """exp(−|a − b|²) for all pairs of rows; by default, of ``a`` with itself."""
+    a = np.asarray(a, np.float64)
+    exponents = portable.gram(a) if b is None else portable.product(a, b.T)
+    b = a if b is None else np.asarray(b, np.float64)
+    exponents *= 2
     exponents -= portable.dots(a, a)[:, np.newaxis]
     exponents -= portable.dots(b, b)
     return portable.exp(exponents)

@@ -45,6 +45,12 @@ def test_a_product_is_right_and_each_element_stands_alone(rows, depth, columns, 
     np.testing.assert_equal(portable.product(a[-1:], b[:, ::3]), whole[-1:, ::3])
 
 
+@given(st.integers(1, 300), st.integers(1, 200))
+def test_a_gram_matrix_has_the_bits_of_the_product(rows, columns):
+    x = np.random.default_rng(0).normal(size=(rows, columns))
+    np.testing.assert_equal(portable.gram(x), portable.product(x, x.T))
+
+
 @given(st.integers(1, 40), st.integers(1, 40), st.integers(1, 70), TYPES, st.booleans())
 def test_distances_are_right_and_each_stands_alone(n, m, features, dtype, is_weighted):
     random = np.random.default_rng(0)

@@ -25,6 +25,7 @@ from nanni_port.engine.backends.cpu.vectors import (
     multiply_add,
     scratch,
     store,
+    whole_lines,
 )
 from nanni_port.engine.threads import spread
 
@@ -55,9 +56,10 @@ def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     left, (depth, columns) = np.ascontiguousarray(left, dtype), right.shape
     if not left.size or not columns:
         return np.zeros((len(left), columns), dtype)
-    if extra := -columns % LINE:
-        right = np.hstack([right, np.zeros((depth, extra), dtype)])
-    right = np.ascontiguousarray(right, dtype)
+    if columns % LINE or right.dtype != dtype or not right.flags.c_contiguous:
+        right, given = np.zeros((depth, whole_lines(columns)), dtype), right
+        for start in range(0, columns, _COLUMNS):  # a transpose is slow unless it is taken in bands
+            right[:, start : min(start + _COLUMNS, columns)] = given[:, start : start + _COLUMNS]
     out = aligned(len(left), right[0].nbytes // 4)
     sizes = len(left), depth, out.shape[1], dtype.itemsize // 4
     operands = _Operands(address(left), address(right), address(out), *sizes)
