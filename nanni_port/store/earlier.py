@@ -14,7 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from nanni_port.store.files import atomic_path, check_writable, save_arrays, scratch_folder
+from nanni_port.store.files import (
+    atomic_path,
+    check_writable,
+    save_arrays,
+    scratch_folder,
+    unwritable,
+)
 from nanni_port.store.run_folder import MARKER, RESULTS
 
 Writer = Callable[[Path], object]  # writes one file at the path that it is given
@@ -82,10 +88,22 @@ def publish(folder: Path, writers: Mapping[str, Writer]) -> str | None:
         present = [name for name in writers if (folder / name).is_file()]
         kept = None if _same_results(folder, new, present) else _keep_results(folder, present)
         # results.json goes first and comes last, so it never stands beside another run's files.
-        (folder / RESULTS).unlink(missing_ok=True)
-        for name in sorted(writers, key=lambda name: name == RESULTS):
-            (new / name).replace(folder / name)
+        order, aside = sorted(writers, key=lambda name: name == RESULTS), new / ".replaced"
+        aside.mkdir()
+        moves = [(folder / name, aside / name) for name in reversed(order) if name in present]
+        _move_all(moves + [(new / name, folder / name) for name in order], folder)
     return f"The earlier results are kept in {kept}." if kept else None
+
+
+def _move_all(moves: list[tuple[Path, Path]], folder: Path) -> None:
+    """All or none. Windows refuses to move a file that another program, such as Excel, has open."""
+    for done, (source, target) in enumerate(moves):
+        try:
+            source.replace(target)
+        except OSError as error:
+            for back, there in reversed(moves[:done]):
+                there.replace(back)
+            raise unwritable(folder / source.name, error) from error
 
 
 def _keep_results(folder: Path, names: list[str]) -> Path:

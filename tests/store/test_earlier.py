@@ -2,6 +2,7 @@ import errno
 import os
 import tempfile
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -67,6 +68,23 @@ def test_a_full_disk_leaves_the_earlier_results_in_place(tmp_path):
         with pytest.raises(InputError, match="No space"):
             publish(tmp_path, {"results.json": text(2), "scores.mat": partial(fail, errno.ENOSPC)})
     assert [path.read_text() for path in tmp_path.rglob("results.json")] == ["1"]
+
+
+@pytest.mark.parametrize("held", ["results.json", "scores.mat", "predictions.csv"])
+def test_a_file_that_another_program_holds_leaves_the_results_whole(tmp_path, monkeypatch, held):
+    names, replace = ["scores.mat", "predictions.csv", "results.json"], Path.replace
+
+    def as_on_windows(source, target):
+        if tmp_path / held in (source, target):
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(source, target)
+
+    with claimed(tmp_path, EVALUATION, []):
+        publish(tmp_path, dict.fromkeys(names, text(1)))
+        monkeypatch.setattr(Path, "replace", as_on_windows)
+        with pytest.raises(InputError, match=f"{held}: Access is denied"):
+            publish(tmp_path, dict.fromkeys(names, text(2)))
+    assert [(tmp_path / name).read_text() for name in names] == ["1"] * 3
 
 
 def test_keeping_needs_no_hard_links_and_passes_over_a_taken_name(tmp_path, monkeypatch):
