@@ -68,10 +68,12 @@ def imread(filename: str | Path, *, nargout: int = 1) -> Any:
 
 
 def _read_tiff(filename: str | Path) -> tuple[np.ndarray, np.ndarray]:
-    from tifffile import TiffFile
+    from tifffile import PHOTOMETRIC, TiffFile
 
     with TiffFile(filename) as tiff:
         page: Any = tiff.pages.first
         pixels, colormap = page.asarray(), page.colormap
+    if pixels.dtype == bool and page.photometric == PHOTOMETRIC.MINISWHITE:
+        pixels = ~pixels  # MATLAB makes white true
     pixels = np.moveaxis(pixels, 0, -1) if page.axes[0] == "S" else pixels
     return pixels, np.empty((0, 0)) if colormap is None else colormap.T / 65535

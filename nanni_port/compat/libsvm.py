@@ -21,7 +21,7 @@ Model = dict[str, Any]
 
 _KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")  # -t 0 to 4
 _TRAIN_FLAGS = {"-s": 0, "-t": 2, "-d": 3, "-g": 0, "-r": 0, "-c": 1, "-n": 0.5}
-_SOLVER_FLAGS = {"-m": 100, "-e": 1e-3, "-h": 1, "-b": 0}
+_SOLVER_FLAGS = {"-m": 100, "-e": 1e-3, "-h": 1, "-b": 0, "-p": 0.1}
 _FIELDS = ("Parameters", "Label", "nSV", "sv_coef", "SVs", "rho")
 _ROWS = 1024  # scored at a time
 
@@ -37,7 +37,7 @@ def svmtrain(labels: ArrayLike, x: ArrayLike, options: str = "") -> Model:
         Dense or sparse. With ``-t 4``, the serial numbers 1 to n and then the kernel matrix.
     options : str
         LibSVM's flags, such as ``"-t 2 -g 0.1 -c 1000"``: ``-s`` (0 or 1), ``-t``, ``-d``,
-        ``-g``, ``-r``, ``-c``, ``-n``, ``-wi``, ``-e``, ``-h`` and ``-q``. ``-m`` has no effect.
+        ``-g``, ``-r``, ``-c``, ``-n``, ``-wi``, ``-e``, ``-h`` and ``-q``. ``-m`` and ``-p`` do nothing.
         Regression, ``-b 1`` and ``-v`` are not supported.
 
     Returns
@@ -188,7 +188,7 @@ def _read_flags(
     """The value of every flag, and the weight that ``-wi`` gives each label i."""
     if not isinstance(options, str):
         raise InputError(f'The options of {routine} must be text, such as "-q"; got {options!r}.')
-    flags, weights = dict(defaults), {}
+    flags, weights = dict(defaults), dict[float, float]()
     words = [word for word in options.split() if word != "-q"]
     for flag, value in itertools.zip_longest(words[::2], words[1::2], fillvalue=""):
         is_weight = flag.startswith("-w") and "-c" in defaults
@@ -196,7 +196,7 @@ def _read_flags(
             one_of(f"{routine} option", flag, [*defaults, "-q"])
         try:
             if is_weight:
-                weights[float(flag[2:])] = float(value)
+                weights[float(flag[2:])] = weights.get(float(flag[2:]), 1.0) * float(value)
             else:
                 flags[flag] = float(value)
         except ValueError:

@@ -32,6 +32,11 @@ def test_sixteen_bits_and_alpha(tmp_path):
     assert_array_equal(imread(tmp_path / "a.tif"), DEEP[..., :3], strict=True)
 
 
+def test_white_is_true_in_a_1_bit_tiff_that_stores_it_as_zero(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", is_black := BYTES[..., 0] > 99, photometric="miniswhite")
+    assert_array_equal(imread(tmp_path / "a.tif"), ~is_black, strict=True)
+
+
 def test_an_indexed_image_gives_its_indices_and_colours(tmp_path):
     image = Image.fromarray(BYTES[..., :3]).quantize(8)
     image.save(tmp_path / "a.png")

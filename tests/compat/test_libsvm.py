@@ -28,7 +28,9 @@ def test_the_model_and_the_outputs_are_libsvms(classes, options, seed):
         np.testing.assert_allclose(actual, expected, 1e-7, 1e-7, strict=True)
 
 
-@pytest.mark.parametrize("options", ["-g 0.1 -c 1000", "-t 0 -c 3", "-s 1 -n 0.3", "-c 100 -h 0"])
+@pytest.mark.parametrize(
+    "options", ["-g 0.1 -c 1000", "-t 0 -c 3", "-s 1 -n 0.3", "-c 100 -h 0", "-w1 2 -w1 3 -p 1"]
+)
 @pytest.mark.parametrize("cached", [1 << 26, 20_000])
 def test_a_long_descent_with_ties_takes_libsvms_steps(monkeypatch, options, cached):
     monkeypatch.setattr(smo, "_CACHED", cached)
