@@ -84,7 +84,7 @@ def machine(device: torch.device) -> dict[str, Any]:
         "system": f"{platform.system()} {platform.machine()}",
         "processor": f"{binding.get_host_cpu_name()}, {torch.backends.cpu.get_cpu_capability()}",
         "threads": torch.get_num_threads(),
-        "memory_gb": memory_budget(device) / 2**30,
+        "memory_gb": round(memory_budget(device) / 2**30, 6),
         "versions": versions(),
     }
     if device.type == "cuda":
