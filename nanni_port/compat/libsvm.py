@@ -37,8 +37,8 @@ def svmtrain(labels: ArrayLike, x: ArrayLike, options: str = "") -> Model:
         Dense or sparse. With ``-t 4``, the serial numbers 1 to n and then the kernel matrix.
     options : str
         LibSVM's flags, such as ``"-t 2 -g 0.1 -c 1000"``: ``-s`` (0 or 1), ``-t``, ``-d``,
-        ``-g``, ``-r``, ``-c``, ``-n``, ``-wi``, ``-e``, ``-h`` and ``-q``. ``-m`` and ``-p`` do nothing.
-        Regression, ``-b 1`` and ``-v`` are not supported.
+        ``-g``, ``-r``, ``-c``, ``-n``, ``-wi``, ``-e``, ``-h`` and ``-q``. ``-m`` and ``-p``
+        do nothing. Regression, ``-b 1`` and ``-v`` are not supported.
 
     Returns
     -------
