@@ -1,7 +1,7 @@
 """One sample's stored values, from whichever kind of file or object holds it."""
 
 from dataclasses import dataclass
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -10,7 +10,7 @@ from nanni_port.errors import InputError
 from nanni_port.io.files import ARRAYS, SOUNDS, UNSUPPORTED, File
 from nanni_port.io.image_files import read_image, shown, upright
 from nanni_port.io.options import ReadOptions
-from nanni_port.io.pixels import as_image, check_size, check_slices, one_slice
+from nanni_port.io.pixels import as_image
 
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _DICOM_MARK = slice(128, 132)
@@ -81,28 +81,11 @@ def _from_file(file: File, options: ReadOptions) -> np.ndarray:
         start = stream.read(_DICOM_MARK.stop)
         stream.seek(0)
         if start[_DICOM_MARK] == b"DICM":
-            return _read_dicom(stream, options)
+            from nanni_port.io.dicom import read_dicom
+
+            return read_dicom(stream, options)
         if start.startswith(_TIFF_STARTS):
             from nanni_port.io.tiff import read_tiff
 
             return read_tiff(stream, options)
         return read_image(stream, options)
-
-
-def _read_dicom(stream: IO[bytes], options: ReadOptions) -> np.ndarray:
-    """In the modality's own units, such as Hounsfield's, which differ from the stored values."""
-    from pydicom import dcmread
-    from pydicom.pixels import apply_color_lut, apply_modality_lut
-
-    scan = dcmread(stream)
-    frames = int(scan.get("NumberOfFrames") or 1)
-    check_slices(frames, options)
-    check_size(scan.Rows, scan.Columns, options, frames)
-    values = scan.pixel_array
-    if scan.PhotometricInterpretation == "MONOCHROME1":  # white is lowest
-        values = (-1 if scan.PixelRepresentation else 2**scan.BitsStored - 1) - values
-    if scan.PhotometricInterpretation == "PALETTE COLOR":
-        values = apply_color_lut(values, scan)
-    elif (scan.get("RescaleSlope", 1), scan.get("RescaleIntercept", 0)) != (1, 0):
-        values = apply_modality_lut(values, scan)
-    return one_slice(values.reshape(frames, scan.Rows, scan.Columns, -1), options)

@@ -24,7 +24,7 @@ def _suffixes(names: str) -> frozenset[str]:
 
 IMAGES = _suffixes(
     "png jpg jpeg jpe jfif bmp tif tiff btf tf8 lsm webp gif pbm pgm ppm pnm jp2 j2k avif tga pcx "
-    "dcm dicom"
+    "dcm dicom ima"
 )
 SOUNDS = _suffixes("wav wave flac ogg oga opus mp3 aif aiff aifc au caf w64")
 ARRAYS = _suffixes("mat npy npz")  # one image each, when they lie in a class folder
