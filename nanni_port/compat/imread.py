@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from nanni_port.compat.deep_samples import deep_samples
 from nanni_port.compat.options import first_outputs
 from nanni_port.errors import InputError
-
-_PNG_DEPTH_AT = 24  # in the IHDR chunk, which comes first
 
 
 def imread(filename: str | Path, *, nargout: int = 1) -> Any:
@@ -39,17 +38,13 @@ def imread(filename: str | Path, *, nargout: int = 1) -> Any:
     colours = alpha = np.empty((0, 0))
     try:
         with Path(filename).open("rb") as file:
-            start = file.read(_PNG_DEPTH_AT + 1)
-        if start.startswith((b"II", b"MM")):
+            start = file.read(2)
+        if start in (b"II", b"MM"):
             pixels, colours = _read_tiff(filename)
             return first_outputs("imread", (pixels, colours, alpha), nargout)
-        with Image.open(filename) as image:
-            if image.format == "PNG" and start[_PNG_DEPTH_AT] == 16:  # Pillow would keep 8 bits
-                from imagecodecs import png_decode
-
-                pixels = png_decode(Path(filename).read_bytes())
-            else:
-                pixels = np.array(image)
+        with Path(filename).open("rb") as file, Image.open(filename) as image:
+            deep = deep_samples(image, file)
+            pixels = np.array(image) if deep is None else deep
             if image.mode == "1":  # Pillow stores true as 255
                 pixels = pixels.view(np.uint8) > 0
             elif image.mode == "I":  # a 16-bit PGM

@@ -3,17 +3,17 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
+from nanni_port.compat.deep_samples import deep_samples
 from nanni_port.errors import InputError
 from nanni_port.io.options import ReadOptions
 from nanni_port.io.pixels import check_size, check_slices, one_slice
 
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "JPEG2000", "AVIF", "PCX", "TGA")
-_PNG_DEPTH_AT = 24  # in the IHDR chunk, which comes first
 
 _decoding = threading.Lock()
 _pillow_limits: list[int | None] = []
@@ -21,7 +21,6 @@ _pillow_limits: list[int | None] = []
 
 def read_image(stream: IO[bytes], options: ReadOptions) -> np.ndarray:
     """A file in one of Pillow's formats, as H×W or H×W×C in uint8 or a deeper type."""
-    start = stream.read(_PNG_DEPTH_AT + 1)
     with open_image(stream) as image:
         frames = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)  # MPO: previews
         check_slices(frames, options)
@@ -31,7 +30,7 @@ def read_image(stream: IO[bytes], options: ReadOptions) -> np.ndarray:
                 shown(frame.convert("RGBA"), options) for frame in ImageSequence.Iterator(image)
             )
             return one_slice(np.stack(list(every)), options)
-        pixels = _deep_samples(image, stream, start)
+        pixels = deep_samples(image, stream)
         if pixels is None:
             pixels = shown(image, options)
         elif pixels.shape[2:] in ((2,), (4,)) and not options.channels:
@@ -114,28 +113,3 @@ def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
 def _check_visible(alpha: np.ndarray, opaque: float) -> None:
     if alpha.max() < opaque / 4 and len(np.unique(alpha)) > 2:
         raise doubtful_alpha()
-
-
-def _deep_samples(image: Any, stream: IO[bytes], start: bytes) -> np.ndarray | None:
-    """The samples of a file that Pillow would round to 8 bits; None for any other."""
-    if image.format == "PNG" and start[_PNG_DEPTH_AT] == 16:
-        from imagecodecs import png_decode
-
-        stream.seek(0)
-        return png_decode(stream.read())
-    if image.format == "JPEG2000":
-        from imagecodecs import jpeg2k_decode
-
-        stream.seek(0)
-        samples = jpeg2k_decode(stream.read())
-        return samples if samples.itemsize > 1 else None
-    if image.format == "PPM" and image.mode == "RGB":
-        codec, _, offset, arguments = image.tile[0]
-        if codec == "raw" or (white := arguments[-1]) < 256:
-            return None
-        stream.seek(offset)
-        body, shape = stream.read(), (image.height, image.width, 3)
-        values = np.array(body.split(), int) if codec == "ppm_plain" else np.frombuffer(body, ">u2")
-        values = values[: np.prod(shape)].reshape(shape)
-        return np.rint(values * (65535 / white)).astype(np.uint16)
-    return None

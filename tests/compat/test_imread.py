@@ -32,6 +32,14 @@ def test_sixteen_bits_and_alpha(tmp_path):
     assert_array_equal(imread(tmp_path / "a.tif"), DEEP[..., :3], strict=True)
 
 
+def test_sixteen_bit_colour_in_ppm_and_jpeg_2000(tmp_path):
+    deep = DEEP[..., :3].copy()
+    (tmp_path / "a.ppm").write_bytes(b"P6 7 5 65535\n" + deep.astype(">u2").tobytes())
+    (tmp_path / "a.jp2").write_bytes(imagecodecs.jpeg2k_encode(deep, level=0))
+    for name in ("a.ppm", "a.jp2"):
+        assert_array_equal(imread(tmp_path / name), deep, strict=True)
+
+
 def test_white_is_true_in_a_1_bit_tiff_that_stores_it_as_zero(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", is_black := BYTES[..., 0] > 99, photometric="miniswhite")
     assert_array_equal(imread(tmp_path / "a.tif"), ~is_black, strict=True)
