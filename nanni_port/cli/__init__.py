@@ -90,8 +90,9 @@ def _skip_last_collection() -> None:
 
 def main(args: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. A user's mistake is one message."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # names, on any system
+    for stream, errors in ((sys.stdout, "surrogateescape"), (sys.stderr, "backslashreplace")):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=errors)  # names, on any system
     if _HUGE_PAGES.exists():  # they spare training a fifth of its time in page faults
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch's own switch
     atexit.register(_skip_last_collection)

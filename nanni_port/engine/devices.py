@@ -64,12 +64,13 @@ def gpu_problem(index: int = 0) -> str | None:
             "This machine has an NVIDIA driver, but this build of torch has no CUDA. "
             f"To use the card, install a CUDA build from {_TORCH_BUILDS}"
         )
-    if (
-        not torch.version.cuda
-        or not torch.cuda.is_available()
-        or index >= torch.cuda.device_count()
-    ):
+    if not torch.version.cuda or index >= torch.cuda.device_count():
         return None  # ROCm's builds have no CUDA version, and name their architectures otherwise
+    if not torch.cuda.is_available():  # device_count asks the driver's own library, and not CUDA
+        return (
+            f"This machine has an NVIDIA card, but torch's CUDA {torch.version.cuda} cannot start. "
+            f"Update the driver, or install a build for its CUDA version from {_TORCH_BUILDS}"
+        )
     major, minor = torch.cuda.get_device_capability(index)
     builds = torch.cuda.get_arch_list()
     if not builds or any(_runs_on(build, 10 * major + minor) for build in builds):

@@ -16,6 +16,7 @@ from typing import Any
 import torch
 
 from nanni_port import __version__
+from nanni_port.engine.devices import gpu_problem
 from nanni_port.errors import InputError, import_extra
 from nanni_port.experiment.jobs import Outcome, Runner
 from nanni_port.experiment.plan import Job
@@ -28,13 +29,13 @@ _one_job = threading.Lock()  # a job takes its worker's whole device
 
 
 def local_gpus(device: str) -> list[str]:
-    """The GPUs that get a worker each: all, if there are several and ``device`` names none.
+    """The GPUs that get a worker each: all that work, if there are several and none is named.
 
     Without Dask there are no workers, and the jobs run one after another on the first GPU.
     """
     count = torch.cuda.device_count() if device in ("auto", "gpu", "cuda") else 0
-    has_workers = count > 1 and find_spec("distributed") is not None
-    return [f"cuda:{index}" for index in range(count)] if has_workers else []
+    usable = [f"cuda:{index}" for index in range(count) if not gpu_problem(index)]
+    return usable if len(usable) > 1 and find_spec("distributed") else []
 
 
 def run_on_workers(
@@ -148,9 +149,10 @@ def _assign(device: str) -> None:
 def _run(runner: Runner, job: _Parcel, device: str, threads: int, version: str) -> Outcome:
     if version != __version__:
         raise InputError(f"A worker has nanni_port {__version__}, but this machine has {version}.")
+    cores = import_extra("dask.system", "cluster").CPU_COUNT  # within Slurm's or a cgroup's limit
     with _one_job:
         # torch's sums depend on the number of threads, so take the client's if the cores allow.
-        torch.set_num_threads(min(threads, os.cpu_count() or 1))
+        torch.set_num_threads(min(threads, cores))
         return runner.run(job.content, os.environ.get(_DEVICE, device))
 
 

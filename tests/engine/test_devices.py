@@ -42,6 +42,16 @@ def test_auto_leaves_a_card_that_torch_has_no_code_for(monkeypatch, capability, 
             resolve_device("cuda")
 
 
+def test_a_card_whose_driver_is_too_old_is_named(monkeypatch):
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
+    monkeypatch.setattr(torch.version, "cuda", "13.0")
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert resolve_device("auto").type == "cpu"
+    with pytest.raises(InputError, match="Update the driver"):
+        resolve_device("cuda")
+
+
 def test_a_build_without_cuda_is_named_only_beside_an_nvidia_driver(monkeypatch):
     monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: False)
     monkeypatch.setattr("shutil.which", lambda name: None)

@@ -168,11 +168,18 @@ def test_a_killed_scheduler_is_one_message_and_finished_jobs_are_kept(
 def test_two_gpus_need_no_dask(evaluate, tmp_path, monkeypatch):
     words, expected = evaluate
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(cluster, "gpu_problem", lambda index: None)
     assert cluster.local_gpus("auto") == ["cuda:0", "cuda:1"]
     monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.setattr(run, "local_gpus", lambda device: cluster.local_gpus("auto"))
     assert main(words(tmp_path)) == 0
     np.testing.assert_array_equal(scores(tmp_path), expected)
+
+
+def test_a_card_that_torch_cannot_use_gets_no_worker(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
+    monkeypatch.setattr(cluster, "gpu_problem", lambda index: "Too old." if index == 1 else None)
+    assert cluster.local_gpus("auto") == ["cuda:0", "cuda:2"]
 
 
 def test_a_local_worker_for_each_device_gives_the_same_result(evaluate, tmp_path, monkeypatch):

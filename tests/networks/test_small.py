@@ -24,6 +24,16 @@ def test_statistics_are_each_maps_deviation_and_the_means_of_four_bands(channels
     np.testing.assert_allclose(found, np.hstack([maps.std((2, 3)), bands]), rtol=1e-9)
 
 
+def test_uneven_bands_are_adaptive_poolings_without_calling_it(monkeypatch):
+    """Apple's GPU refuses that operator on such heights."""
+    pool = torch.nn.functional.adaptive_avg_pool1d
+    monkeypatch.delattr(torch.nn.functional, "adaptive_avg_pool1d")
+    for height in range(1, 20):
+        maps = torch.from_numpy(np.random.default_rng(height).random((2, 3, height, 5)))
+        expected = pool(maps.mean(3), 4).flatten(1)
+        np.testing.assert_allclose(map_statistics([maps])[:, 3:], expected, rtol=1e-12)
+
+
 def test_an_iteration_at_one_size_teaches_every_size_but_keeps_their_batch_norm_apart():
     network = MultiScale(1).double()
     crops, places = torch.rand(4, 1, 64, 64).double(), torch.rand(4, 64, 64, 2).double()
