@@ -1,7 +1,5 @@
 """Users' own code, named on the command line as ``module:name`` or ``file.py:name``."""
 
-import hashlib
-import inspect
 import pkgutil
 import sys
 from pathlib import Path
@@ -32,12 +30,3 @@ def _run_file(file: Path) -> ModuleType:
     finally:
         del sys.modules[name]  # Dask then sends its code to workers, which may lack the file
     return module
-
-
-def source_digest(code: Any) -> str:
-    """A hash of the files that define a function, a class or an object. Empty if there are none."""
-    owner = code if inspect.isclass(code) else type(code)
-    functions = [code, *(value for cls in owner.__mro__ for value in vars(cls).values())]
-    files = {Path(f.__code__.co_filename) for f in functions if inspect.isfunction(f)}
-    sources = sorted(file.read_bytes() for file in files if file.is_file())
-    return hashlib.sha256(b"".join(sources)).hexdigest() if sources else ""

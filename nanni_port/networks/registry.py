@@ -1,5 +1,6 @@
 """Find a twin network from whatever names it: the one table of networks."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -8,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
 
 from nanni_port.compat.random import Stream
 from nanni_port.engine.network import Network
@@ -16,7 +16,7 @@ from nanni_port.errors import InputError
 from nanni_port.networks.backbones import PretrainedTwin, weights_file
 from nanni_port.networks.capsule import CapsuleTwin
 from nanni_port.networks.custom import ModuleSource, build_custom
-from nanni_port.networks.imports import source_digest
+from nanni_port.networks.identity import described, held_by, source_digest
 from nanni_port.networks.pretrained import Pretrained, is_timm_model
 from nanni_port.networks.resnet import ResNetTwin
 from nanni_port.networks.small import MultiScale, SmallNet
@@ -42,7 +42,7 @@ class Architecture:
 
     name: str
     build: Callable[[Shape, Stream | None], Network] = field(compare=False, repr=False)
-    code: str | None = None  # of a user's module: a hash of its source and layers
+    code: str | None = None  # of a user's module: a hash of its source, and what it holds
     is_lazy: bool = field(default=True, compare=False)  # whether it builds on torch's meta device
     design: str | None = None  # shared by networks that differ only in their input size
     # For presets that leave these to the network: its iterations on 1,000 samples, and its weight.
@@ -126,8 +126,8 @@ def find_network(network: Any) -> Architecture:
         return network
     if callable(network):
         name = getattr(network, "__name__", type(network).__name__)
-        layers = repr(network) if isinstance(network, nn.Module) else ""
-        return Architecture(name, partial(_custom, network), source_digest(network) + layers, False)
+        held = json.dumps(described(network)) if held_by(network) else ""
+        return Architecture(name, partial(_custom, network), source_digest(network) + held, False)
     key: Any = np.asarray(network).item() if np.size(network) == 1 else None
     text = " ".join(str(_BY_METODO.get(key, key)).split())
     if known := {name.lower(): each for name, each in NETWORKS.items()}.get(text.lower()):
