@@ -62,8 +62,9 @@ def _whitened(statistics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     deviation = statistics.std(axis=0) + 1e-3
     variances, directions = np.linalg.eigh(np.cov((statistics / deviation).T, ddof=0))
     whitening = directions / np.sqrt(variances + _RIDGE) / deviation[:, np.newaxis]
-    step = math.ceil(len(statistics) / _MOST_REFERENCES)
-    return whitening, statistics[::step] @ whitening
+    # At random, since rows may take the classes in turn.
+    kept = np.sort(np.random.default_rng(0).permutation(len(statistics))[:_MOST_REFERENCES])
+    return whitening, statistics[kept] @ whitening
 
 
 def _nearest(statistics: np.ndarray, whitening: np.ndarray, references: np.ndarray) -> np.ndarray:
