@@ -1,6 +1,5 @@
 """The samples in a MAT or NumPy file: images beside labels, or the toolbox's own cells."""
 
-import zipfile
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -88,9 +87,9 @@ def _read_numpy(name: str, stream: IO[bytes], options: ReadOptions) -> dict[str,
             return {"images": loaded}
         options.check_unpacked(name, sum(member.file_size for member in loaded.zip.infolist()))
         return dict(loaded)
-    except InputError:
+    except (InputError, MemoryError):
         raise
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+    except Exception as error:  # NumPy, zipfile and zlib each report damage in their own ways
         raise InputError(
             f"{name} is damaged, or holds Python objects, which are never loaded ({error})"
         ) from None

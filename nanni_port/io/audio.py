@@ -18,6 +18,7 @@ from nanni_port.io.options import SpectrogramOptions
 _BLOCK = 1 << 18  # samples handled at a time
 _SILENCE_DB = -130.0  # per hertz; just above the rounding noise of 16 bits
 _MOST_SAMPLES_A_SECOND = 500_000  # of all channels, in a sound as long as the limit
+_HIGHEST_RATE = 2_000_000  # a spectrogram's memory grows with the rate, however short the sound
 _ULTRASONIC_RATE = 96_000  # rates above this are used for little but ultrasound
 _UNKNOWN_LENGTH = 2**63 - 1  # libsndfile's SF_COUNT_MAX
 
@@ -30,6 +31,10 @@ def read_sound(stream: IO[bytes], max_minutes: float) -> tuple[np.ndarray, int]:
         with soundfile.SoundFile(stream) as sound:
             if sound.frames == _UNKNOWN_LENGTH:
                 raise InputError("has no end: it may be cut short")
+            if sound.samplerate > _HIGHEST_RATE:
+                raise InputError(
+                    f"has a rate of {sound.samplerate:,} Hz, above the limit of {_HIGHEST_RATE:,}"
+                )
             minutes = sound.frames / sound.samplerate / 60
             if minutes > max_minutes:
                 raise InputError(

@@ -16,6 +16,7 @@ from unicodedata import normalize
 from nanni_port.errors import InputError
 from nanni_port.io.labels import natural_key, refuse, some
 from nanni_port.io.options import DEFAULTS, ReadOptions
+from nanni_port.store.run_folder import MARKER
 
 
 def _suffixes(names: str) -> frozenset[str]:
@@ -131,6 +132,7 @@ def scan(path: str | Path, options: ReadOptions = DEFAULTS) -> Listing:
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
 
+    entries = _without_run_folders(entries)
     entries.sort(key=lambda file: [natural_key(part) for part in file.name.split("/")])
     has_sounds = any(file.suffix in SOUNDS for file in entries)
     broken = []
@@ -184,6 +186,15 @@ def walk(root: Path, *, strict: bool = True) -> Iterator[File]:
                     pending.append((Path(entry.path), f"{name}/", ancestors | {real}))
                 else:
                     yield File(name, entry.path)
+
+
+def _without_run_folders(entries: list[File]) -> list[File]:
+    """An ``--out`` inside the data is no class, unless the user's images or sounds lie in it."""
+    media = IMAGES | SOUNDS | UNSUPPORTED
+    for run in [f"{file.folder}/" for file in entries if file.base_name == MARKER]:
+        if not any(file.name.startswith(run) and file.suffix in media for file in entries):
+            entries = [file for file in entries if not file.name.startswith(run)]
+    return entries
 
 
 def _set_aside_array_files(listing: Listing) -> None:

@@ -6,6 +6,7 @@ import hdf5storage
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 from scipy.io import savemat
 from scipy.io.matlab import matfile_version
 
@@ -13,6 +14,7 @@ from nanni_port.errors import InputError
 from nanni_port.io.dataset import read_dataset, read_samples
 from nanni_port.io.mat import read_mat, write_mat
 from nanni_port.io.options import ReadOptions
+from nanni_port.store.run_folder import claimed
 from tests.samples import stripes, write_folders
 
 IMAGES, LABELS = stripes(3, ("1", "2", "10"))
@@ -158,3 +160,30 @@ def test_files_that_matlab_wrote(external):
     for name in ("basic", "string", "tables"):
         old, new = (read_mat(folder / f"test_{name}_{version}.mat") for version in ("v7", "v73"))
         assert set(old) == set(new) != set()
+
+
+def test_a_run_folder_inside_the_data_is_no_class(tmp_path):
+    write_folders(tmp_path, IMAGES, LABELS)
+    for out in ("run", "2"):
+        with claimed(tmp_path / out, "evaluation", ["scores.mat"]) as folder:
+            savemat(folder / "scores.mat", {"scores": np.eye(3)})
+        assert_is_the_set(read_dataset(tmp_path))
+
+
+def test_a_damaged_byte_of_an_npz_is_named_unless_it_changes_no_pixel(tmp_path):
+    np.savez_compressed(path := tmp_path / "a.npz", images=IMAGES // 8, labels=LABELS)
+    whole, messages = path.read_bytes(), []
+    for at in range(60, 160):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 0b10110]) + whole[at + 1 :])
+        try:
+            np.testing.assert_array_equal(list(read_dataset(path).images), IMAGES // 8)
+        except InputError as error:
+            messages.append(str(error))
+    assert messages
+    assert all("is damaged" in message for message in messages)
+
+
+def test_an_absurd_sample_rate_is_refused(tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.zeros(2000), 30_000_000)
+    with pytest.raises(InputError, match="30,000,000 Hz"):
+        read_samples([tmp_path / "a.wav"]).images[0]
