@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 from typing import IO, Any, NoReturn
 
 import numpy as np
+from numpy.lib.format import read_array
 
 from nanni_port.errors import InputError
 from nanni_port.io import arrays
@@ -86,7 +87,12 @@ def _read_numpy(name: str, stream: IO[bytes], options: ReadOptions) -> dict[str,
         if isinstance(loaded, np.ndarray):
             return {"images": loaded}
         options.check_unpacked(name, sum(member.file_size for member in loaded.zip.infolist()))
-        return dict(loaded)
+        variables = {}
+        for member in (each for each in loaded.zip.namelist() if each.endswith(".npy")):
+            with loaded.zip.open(member) as data:
+                variables[member.removesuffix(".npy")] = read_array(data, allow_pickle=False)
+                data.read()  # zipfile checks the CRC at the end, which NumPy may stop short of
+        return variables
     except (InputError, MemoryError):
         raise
     except Exception as error:  # NumPy, zipfile and zlib each report damage in their own ways
