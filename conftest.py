@@ -11,6 +11,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    """Workers share the cores, so their idle threads must not spin."""
+    os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+
+
 @pytest.fixture(scope="session")
 def external():
     """The folder of other people's files. Once it is named, a missing file fails."""
