@@ -119,8 +119,8 @@ def find_network(network: Any) -> Architecture:
 
     Text never makes it import or run anything but this package and timm.
 
-    >>> [find_network(each).name for each in (6, "nn8", "conv5x16  relu", nn.Sequential())]
-    ['NN5', 'NN8', 'conv5x16 relu', 'Sequential']
+    >>> [find_network(each).name for each in (6, "nn8", "conv5x16  relu", torch.nn.ReLU())]
+    ['NN5', 'NN8', 'conv5x16 relu', 'ReLU']
     """
     if isinstance(network, Architecture):
         return network
