@@ -16,7 +16,7 @@ from unicodedata import normalize
 from nanni_port.errors import InputError
 from nanni_port.io.labels import natural_key, refuse, some
 from nanni_port.io.options import DEFAULTS, ReadOptions
-from nanni_port.store.run_folder import MARKER
+from nanni_port.store.run_folder import MARKER, SCORES
 
 
 def _suffixes(names: str) -> frozenset[str]:
@@ -189,10 +189,10 @@ def walk(root: Path, *, strict: bool = True) -> Iterator[File]:
 
 
 def _without_run_folders(entries: list[File]) -> list[File]:
-    """An ``--out`` inside the data is no class, unless the user's images or sounds lie in it."""
-    media = IMAGES | SOUNDS | UNSUPPORTED
+    """An ``--out`` inside the data is no class, unless the user's samples lie in it."""
     for run in [f"{file.folder}/" for file in entries if file.base_name == MARKER]:
-        if not any(file.name.startswith(run) and file.suffix in media for file in entries):
+        inside = (file for file in entries if file.name.startswith(run))
+        if not any(file.suffix in SAMPLES and file.base_name != SCORES for file in inside):
             entries = [file for file in entries if not file.name.startswith(run)]
     return entries
 

@@ -187,3 +187,12 @@ def test_an_absurd_sample_rate_is_refused(tmp_path):
     soundfile.write(tmp_path / "a.wav", np.zeros(2000), 30_000_000)
     with pytest.raises(InputError, match="30,000,000 Hz"):
         read_samples([tmp_path / "a.wav"]).images[0]
+
+
+def test_a_class_of_arrays_is_kept_when_a_run_wrote_into_it(tmp_path):
+    for row, (image, label) in enumerate(zip(IMAGES, LABELS, strict=True)):
+        (tmp_path / label).mkdir(exist_ok=True)
+        np.save(tmp_path / label / f"{row}.npy", image)
+    with claimed(tmp_path / "2", "evaluation", []):
+        pass
+    assert_is_the_set(read_dataset(tmp_path))
