@@ -13,9 +13,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from nanni_port.data.labels import as_targets
 from nanni_port.engine.devices import resolve_device
 from nanni_port.io.images import AnyImages, as_images
-from nanni_port.io.labels import as_targets
 from nanni_port.model.ensemble import Ensemble
 from nanni_port.model.estimator_base import ImageEstimator, ScoringClassifier
 from nanni_port.model.fitting import Fit

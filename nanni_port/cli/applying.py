@@ -47,6 +47,6 @@ class Skipped:
 
     def report(self) -> None:
         """Raise an error that names them, if there are any."""
-        from nanni_port.io.labels import refuse
+        from nanni_port.data.labels import refuse
 
         refuse(f"{len(self.problems):,} of the samples have no row", self.problems.values())

@@ -25,11 +25,11 @@ def check(
     """Show what is read from DATA, what is not, and what is doubtful. Trains nothing."""
     import numpy as np
 
+    from nanni_port.data.copies import find_copies
+    from nanni_port.data.labels import class_problems
     from nanni_port.errors import InputError
     from nanni_port.experiment.splits import make_protocol
-    from nanni_port.io.copies import find_copies
     from nanni_port.io.dataset import read_dataset
-    from nanni_port.io.labels import class_problems
     from nanni_port.io.sample_format import read_training_set
 
     dataset = read_dataset(data, reading.options(sound.options()))
@@ -51,7 +51,7 @@ def _print_classes(data: "Dataset") -> None:
     """Each class's count, in all and in each fold or part."""
     import numpy as np
 
-    from nanni_port.io.labels import encode
+    from nanni_port.data.labels import encode
 
     classes, codes = encode(data.labels)
     columns = {"samples": codes}

@@ -37,8 +37,8 @@ def train(
     precision: Precision = "float32",
 ) -> None:
     """Train the Siamese capsule network. Of Omniglot, it takes the background alphabets only."""
+    from nanni_port.data.labels import check_class_sizes
     from nanni_port.engine.devices import resolve_device, storage_dtype
-    from nanni_port.io.labels import check_class_sizes
     from nanni_port.oneshot.cost import one_shot_seconds
     from nanni_port.oneshot.ink import as_drawings
     from nanni_port.oneshot.model import KIND

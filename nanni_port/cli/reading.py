@@ -117,7 +117,7 @@ def account(data: "Dataset") -> list[str]:
     """Lines on a data set's classes, splits and groups, and all that is not used."""
     from collections import Counter
 
-    from nanni_port.io.labels import some
+    from nanni_port.data.labels import some
 
     counts = Counter(data.labels.tolist())
     classes = some((f"{name} ({counts[name]:,})" for name in data.classes.tolist()), 6)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nanni_port.data.labels import check_class_sizes
 from nanni_port.experiment.measures import accuracy, interval
 from nanni_port.io.dataset import Dataset
 from nanni_port.io.images import FileImages
-from nanni_port.io.labels import check_class_sizes
 from nanni_port.oneshot.characters import Characters
 from nanni_port.oneshot.episodes import Episodes, draw_episodes
 from nanni_port.oneshot.model import OneShotModel

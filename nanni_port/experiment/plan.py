@@ -9,11 +9,11 @@ from typing import NamedTuple, Self
 import numpy as np
 import torch
 
+from nanni_port.data.copies import Copies, find_copies
+from nanni_port.data.labels import class_problems, encode, refuse
 from nanni_port.errors import InputError
 from nanni_port.experiment.splits import Protocol, make_protocol, split_problems
-from nanni_port.io.copies import Copies, find_copies
 from nanni_port.io.dataset import Dataset, Split
-from nanni_port.io.labels import class_problems, encode, refuse
 from nanni_port.io.sample_format import SampleFormat, read_training_set
 from nanni_port.model import format1
 from nanni_port.model.cost import Workload

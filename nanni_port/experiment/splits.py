@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nanni_port.data.copies import Copies
+from nanni_port.data.labels import encode, problem_list, refuse
 from nanni_port.errors import InputError
 from nanni_port.experiment.folds import stratified_splits
-from nanni_port.io.copies import Copies
 from nanni_port.io.dataset import Dataset, Split
-from nanni_port.io.labels import encode, problem_list, refuse
 
 _FEW, _FEW_SHARE = 3, 0.1  # up to this many seen test samples, or this share, are left out
 _LEAST_TO_TRAIN = 2  # distinct samples of a class

@@ -4,13 +4,13 @@ from dataclasses import asdict
 
 import numpy as np
 
+from nanni_port.data.copies import seen_before
+from nanni_port.data.labels import codes_among, some
 from nanni_port.errors import InputError
 from nanni_port.experiment.methods import ENSEMBLE
 from nanni_port.experiment.results import Results
 from nanni_port.experiment.splits import unseen_rows
-from nanni_port.io.copies import seen_before
 from nanni_port.io.dataset import Dataset
-from nanni_port.io.labels import codes_among, some
 from nanni_port.model.ensemble import Ensemble
 
 

@@ -11,16 +11,16 @@ from typing import Any
 
 import numpy as np
 
+from nanni_port.data.labels import encode, refuse, some
 from nanni_port.errors import InputError
 from nanni_port.io.files import ARRAYS, File, scan
-from nanni_port.io.folders import read_folders
 from nanni_port.io.images import FileImages, Loaded
-from nanni_port.io.labels import encode, refuse, some
-from nanni_port.io.manifest import COLUMNS, TEXT, WORKBOOKS, read_manifest
-from nanni_port.io.masks import check_no_masks
-from nanni_port.io.names import TEST, role_of
+from nanni_port.io.layouts.folders import read_folders
+from nanni_port.io.layouts.manifest import COLUMNS, TEXT, WORKBOOKS, read_manifest
+from nanni_port.io.layouts.masks import check_no_masks
+from nanni_port.io.layouts.names import TEST, role_of
+from nanni_port.io.layouts.parts import Found, Split, check_groups, splits_of
 from nanni_port.io.options import DEFAULTS, ReadOptions
-from nanni_port.io.parts import Found, Split, check_groups, splits_of
 
 __all__ = ["Dataset", "Samples", "Split", "container_of", "read_dataset", "read_samples"]
 
@@ -157,7 +157,7 @@ def read_samples(paths: Iterable[str | Path], options: ReadOptions = DEFAULTS) -
     for given in map(str, paths):
         container = container_of(Path(given))
         if container == "mat":
-            from nanni_port.io.array_files import read_array_file
+            from nanni_port.io.layouts.array_files import read_array_file
 
             found = read_array_file(given, options, labelled=False)
         elif container == "manifest":
@@ -189,7 +189,7 @@ def _find_labelled(path: Path, options: ReadOptions) -> Found:
         if (getattr(options, f"{column}_column") or "none").lower() != "none":
             raise InputError(f"--{column}-column names a manifest's column, and {path} is not one.")
     if container == "mat":
-        from nanni_port.io.array_files import read_array_file
+        from nanni_port.io.layouts.array_files import read_array_file
 
         found = read_array_file(path, options, labelled=True)
         if options.exclude_pattern or (options.patterns and isinstance(found.files[0], Loaded)):

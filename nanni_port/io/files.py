@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import IO, Any
 from unicodedata import normalize
 
+from nanni_port.data.labels import natural_key, refuse, some
 from nanni_port.errors import InputError
-from nanni_port.io.labels import natural_key, refuse, some
 from nanni_port.io.options import DEFAULTS, ReadOptions
 from nanni_port.store.run_folder import MARKER, SCORES
 

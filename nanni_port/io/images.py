@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from nanni_port.data.pixels import as_pixels
+from nanni_port.data.scale import ValueScale, measure, to_255
+from nanni_port.data.stacking import stack_rows
 from nanni_port.errors import InputError
-from nanni_port.io.decode import Decoded, Loaded, decode, is_sound
+from nanni_port.io.decoders.decode import Decoded, Loaded, decode, is_sound
 from nanni_port.io.files import File
 from nanni_port.io.options import DEFAULTS, ReadOptions
-from nanni_port.io.pixels import as_pixels
-from nanni_port.io.scale import ValueScale, measure, to_255
-from nanni_port.io.stacking import stack_rows
 
 __all__ = ["AnyImages", "FileImages", "Loaded", "as_images", "decode_some", "stack_images"]
 
@@ -90,7 +90,7 @@ class FileImages(Sequence[Any]):
 
     @cached_property
     def _sound_options(self) -> ReadOptions:
-        from nanni_port.io.audio import rate_of_set
+        from nanni_port.io.decoders.audio import rate_of_set
 
         decoded = decode_some(list(filter(is_sound, self.files)), self.options, _SOUNDS_FOR_RATE)
         rate = rate_of_set([each.rate for each in decoded if each.rate])

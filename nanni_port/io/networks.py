@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nanni_port.compat.dlnetwork import from_struct, is_struct, to_struct
+from nanni_port.data.labels import refuse
 from nanni_port.engine.devices import resolve_device
 from nanni_port.engine.layers import DROPOUT, SLOPES
 from nanni_port.engine.twin import Twin
 from nanni_port.errors import InputError
-from nanni_port.io.labels import refuse
 from nanni_port.io.mat import describe, flatten, is_object, properties, read_mat, write_mat
 from nanni_port.toolbox.predict_siamese import FcParams, head_of
 

@@ -10,15 +10,15 @@ from typing import Any, Self
 
 import numpy as np
 
+from nanni_port.data.labels import problem_list, refuse
+from nanni_port.data.scale import Levels, Range, ValueScale, measure, mixes_scales, pool, to_255
+from nanni_port.data.stacking import Skip, stack_rows, stream_rows
 from nanni_port.errors import InputError
-from nanni_port.io.audio import rate_of_set
-from nanni_port.io.decode import Decoded, Loaded, decode, is_sound
+from nanni_port.io.decoders.audio import rate_of_set
+from nanni_port.io.decoders.decode import Decoded, Loaded, decode, is_sound
 from nanni_port.io.files import File
 from nanni_port.io.images import AnyImages, FileImages, as_images, decode_some
-from nanni_port.io.labels import problem_list, refuse
 from nanni_port.io.options import ReadOptions, SpectrogramOptions
-from nanni_port.io.scale import Levels, Range, ValueScale, measure, mixes_scales, pool, to_255
-from nanni_port.io.stacking import Skip, stack_rows, stream_rows
 
 SIZE = (224, 224)
 _FIRST_GUESS = 8  # samples that are read ahead, to guess what the whole set will decide

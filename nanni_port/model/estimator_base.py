@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 
+from nanni_port.data.labels import as_targets, codes_among
 from nanni_port.io.images import AnyImages
-from nanni_port.io.labels import as_targets, codes_among
 from nanni_port.model.fusion import TIE, winners
 
 

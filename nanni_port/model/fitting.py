@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 import torch
 
+from nanni_port.data.copies import Copies, find_copies
+from nanni_port.data.labels import class_problems, encode
 from nanni_port.errors import InputError
-from nanni_port.io.copies import Copies, find_copies
 from nanni_port.io.images import AnyImages
-from nanni_port.io.labels import class_problems, encode
 from nanni_port.io.sample_format import SampleFormat, read_training_set
 from nanni_port.model.cost import Cost, Workload
 from nanni_port.model.ensemble import Ensemble, restore_member

@@ -7,8 +7,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from nanni_port.compat.imresize import imresize
+from nanni_port.data.pixels import narrowed
 from nanni_port.engine.lazy import LazyImages
-from nanni_port.io.pixels import narrowed
 from nanni_port.model.pyramid import pyramid_descriptor
 from nanni_port.model.slices import deal_slices
 from nanni_port.model.texture import texture_statistics

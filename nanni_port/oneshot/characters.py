@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nanni_port.io.labels import encode
+from nanni_port.data.labels import encode
 from nanni_port.toolbox.separate_classes_idx import class_members
 
 

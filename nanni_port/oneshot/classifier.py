@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.utils.validation import check_is_fitted
 
+from nanni_port.data.labels import as_targets, check_class_sizes
 from nanni_port.io.images import AnyImages, as_images
-from nanni_port.io.labels import as_targets, check_class_sizes
 from nanni_port.model.estimator_base import ScoringClassifier
 from nanni_port.oneshot.model import OneShotModel
 from nanni_port.toolbox.separate_classes_idx import class_members

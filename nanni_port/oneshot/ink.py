@@ -6,9 +6,9 @@ from PIL import Image
 from scipy import ndimage
 from skimage.filters import threshold_otsu
 
+from nanni_port.data.pixels import as_pixels
 from nanni_port.errors import InputError
 from nanni_port.io.images import AnyImages, stack_images
-from nanni_port.io.pixels import as_pixels
 from nanni_port.networks.capsule import SIDE
 from nanni_port.oneshot.strokes import redraw
 

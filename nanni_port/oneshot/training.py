@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from nanni_port.data.labels import check_class_sizes
 from nanni_port.engine.devices import arithmetic, autocast, resolve_device, storage_dtype
 from nanni_port.engine.projection import as_input
 from nanni_port.engine.training import Checkpoint, train
-from nanni_port.io.labels import check_class_sizes
 from nanni_port.oneshot.characters import Characters
 from nanni_port.oneshot.model import OneShotModel
 from nanni_port.oneshot.network import SiameseCapsuleNetwork

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from nanni_port.data.labels import encode
 from nanni_port.io.dataset import Dataset, container_of, read_dataset
-from nanni_port.io.labels import encode
 from nanni_port.io.options import ReadOptions
 from nanni_port.published import layouts
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from nanni_port.data.labels import encode
 from nanni_port.errors import InputError
 from nanni_port.experiment.folds import stratified_splits
 from nanni_port.io.dataset import Dataset, read_dataset
-from nanni_port.io.labels import encode
 from nanni_port.io.options import ReadOptions
 
 CAT_FOLDS = 10

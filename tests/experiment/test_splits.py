@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
+from nanni_port.data.copies import find_copies
 from nanni_port.errors import InputError
 from nanni_port.experiment.demo import demo_patches
 from nanni_port.experiment.splits import make_protocol, unseen_rows
-from nanni_port.io.copies import find_copies
 
 ROWS = np.arange(60)
 LABELS = np.array(["a", "b"] * 30)

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from PIL import Image
 from skimage import data
 
-from nanni_port.io import likeness
-from nanni_port.io.copies import find_copies, seen_before
+from nanni_port.data import likeness
+from nanni_port.data.copies import find_copies, seen_before
 from nanni_port.io.dataset import read_samples
 from nanni_port.toolbox.squarepad import squarepad
 from tests.samples import stripes

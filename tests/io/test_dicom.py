@@ -14,7 +14,7 @@ from pydicom.encaps import encapsulate
 
 from nanni_port.errors import InputError
 from nanni_port.io.dataset import read_samples
-from nanni_port.io.decode import decode
+from nanni_port.io.decoders.decode import decode
 from nanni_port.io.files import File
 from nanni_port.io.options import ReadOptions
 

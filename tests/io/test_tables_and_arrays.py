@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 
+from nanni_port.data.labels import as_targets, codes_among
 from nanni_port.errors import InputError
 from nanni_port.io.dataset import read_dataset, read_samples
-from nanni_port.io.labels import as_targets, codes_among
 from nanni_port.io.options import ReadOptions
 from nanni_port.io.sample_format import read_training_set
 from tests.samples import stripes, write_folders

@@ -7,11 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from nanni_port.data.labels import encode, refuse
 from nanni_port.errors import InputError
-from nanni_port.io.decode import Loaded
+from nanni_port.io.decoders.decode import Loaded
 from nanni_port.io.files import File
-from nanni_port.io.labels import encode, refuse
-from nanni_port.io.names import EVALUATION, TEST, TRAIN, VALIDATION, is_plain_part, role_of, words
+from nanni_port.io.layouts.names import (
+    EVALUATION,
+    TEST,
+    TRAIN,
+    VALIDATION,
+    is_plain_part,
+    role_of,
+    words,
+)
 
 Split = tuple[np.ndarray, np.ndarray]  # the rows to train on and the rows to test on, from 0
 

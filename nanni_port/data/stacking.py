@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from nanni_port.data.labels import refuse
+from nanni_port.data.pixels import is_grey, narrowed
 from nanni_port.errors import InputError
-from nanni_port.io.labels import refuse
-from nanni_port.io.pixels import is_grey, narrowed
 from nanni_port.progress import stage
 
 Read = Callable[[int], np.ndarray]  # a position to H×W or H×W×3 pixels, or an InputError

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.fft import dct
 from scipy.ndimage import gaussian_filter1d
 
-from nanni_port.io.thumbnails import SIDE
+from nanni_port.data.thumbnails import SIDE
 
 BAND = 16  # DCT frequencies on each axis; JPEG and resizing change mostly higher ones
 LEAST_SPECTRAL_CORRELATION = 0.75

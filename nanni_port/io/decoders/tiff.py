@@ -8,7 +8,7 @@ import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile
 
 from nanni_port.errors import InputError
-from nanni_port.io.image_files import (
+from nanni_port.io.decoders.image_files import (
     doubtful_alpha,
     open_image,
     over_white,
@@ -16,8 +16,8 @@ from nanni_port.io.image_files import (
     upright,
     white_of,
 )
+from nanni_port.io.decoders.planes import check_size, check_slices, one_slice
 from nanni_port.io.options import ReadOptions
-from nanni_port.io.pixels import check_size, check_slices, one_slice
 
 # tifffile logs every odd private tag. Damage that matters raises.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())

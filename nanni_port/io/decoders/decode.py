@@ -7,10 +7,10 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from nanni_port.errors import InputError
+from nanni_port.io.decoders.image_files import read_image, shown, upright
+from nanni_port.io.decoders.planes import as_image
 from nanni_port.io.files import ARRAYS, SOUNDS, UNSUPPORTED, File
-from nanni_port.io.image_files import read_image, shown, upright
 from nanni_port.io.options import ReadOptions
-from nanni_port.io.pixels import as_image
 
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _DICOM_MARK = slice(128, 132)
@@ -46,7 +46,7 @@ def decode(file: File | Loaded, options: ReadOptions) -> Decoded:
         if isinstance(file, Loaded):
             return Decoded(as_image(_from_memory(file.pixels, options), options))
         if is_sound(file):
-            from nanni_port.io.audio import read_sound, spectrogram_image
+            from nanni_port.io.decoders.audio import read_sound, spectrogram_image
 
             with file.open() as stream:
                 sound, rate = read_sound(stream, options.max_minutes)
@@ -74,18 +74,18 @@ def _from_file(file: File, options: ReadOptions) -> np.ndarray:
             "or TIFF"
         )
     if file.suffix in ARRAYS:
-        from nanni_port.io.array_files import read_one_image
+        from nanni_port.io.layouts.array_files import read_one_image
 
         return read_one_image(file, options)
     with file.open() as stream:
         start = stream.read(_DICOM_MARK.stop)
         stream.seek(0)
         if start[_DICOM_MARK] == b"DICM":
-            from nanni_port.io.dicom import read_dicom
+            from nanni_port.io.decoders.dicom import read_dicom
 
             return read_dicom(stream, options)
         if start.startswith(_TIFF_STARTS):
-            from nanni_port.io.tiff import read_tiff
+            from nanni_port.io.decoders.tiff import read_tiff
 
             return read_tiff(stream, options)
         return read_image(stream, options)

@@ -5,10 +5,10 @@ from unicodedata import normalize
 
 import numpy as np
 
+from nanni_port.data.labels import some
 from nanni_port.errors import InputError
-from nanni_port.io.decode import Loaded
+from nanni_port.io.decoders.decode import Loaded
 from nanni_port.io.files import SAMPLES, File
-from nanni_port.io.labels import some
 from nanni_port.io.mat import describe
 from nanni_port.io.options import ReadOptions
 

@@ -10,8 +10,8 @@ from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
 from nanni_port.compat.deep_samples import deep_samples
 from nanni_port.errors import InputError
+from nanni_port.io.decoders.planes import check_size, check_slices, one_slice
 from nanni_port.io.options import ReadOptions
-from nanni_port.io.pixels import check_size, check_slices, one_slice
 
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "JPEG2000", "AVIF", "PCX", "TGA")
 

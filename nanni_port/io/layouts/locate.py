@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from unicodedata import normalize
 
+from nanni_port.data.labels import some
 from nanni_port.errors import InputError
 from nanni_port.io.files import SAMPLES, File, walk
-from nanni_port.io.labels import some
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 

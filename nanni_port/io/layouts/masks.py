@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nanni_port.data.labels import some
 from nanni_port.errors import InputError
 from nanni_port.io.files import IMAGES, File
 from nanni_port.io.images import decode_some
-from nanni_port.io.labels import some
 from nanni_port.io.options import ReadOptions
 
 _MASK = re.compile(

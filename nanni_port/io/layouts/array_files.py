@@ -8,18 +8,25 @@ from typing import IO, Any, NoReturn
 import numpy as np
 from numpy.lib.format import read_array
 
+from nanni_port.data.labels import problem_list, refuse, some
 from nanni_port.errors import InputError
-from nanni_port.io import arrays
-from nanni_port.io.arrays import as_labels, is_image, is_images, is_vector, label_count, length
-from nanni_port.io.decode import Loaded
+from nanni_port.io.decoders.decode import Loaded
+from nanni_port.io.decoders.planes import check_size
 from nanni_port.io.files import File
-from nanni_port.io.labels import problem_list, refuse, some
-from nanni_port.io.locate import Locator
+from nanni_port.io.layouts import arrays
+from nanni_port.io.layouts.arrays import (
+    as_labels,
+    is_image,
+    is_images,
+    is_vector,
+    label_count,
+    length,
+)
+from nanni_port.io.layouts.locate import Locator
+from nanni_port.io.layouts.names import TEST, TRAIN, check_named_column, columns_for, role_of, words
+from nanni_port.io.layouts.parts import Found, joined_groups, one_fold_column, splits_from_orderings
 from nanni_port.io.mat import describe, flatten, read_mat
-from nanni_port.io.names import TEST, TRAIN, check_named_column, columns_for, role_of, words
 from nanni_port.io.options import ReadOptions
-from nanni_port.io.parts import Found, joined_groups, one_fold_column, splits_from_orderings
-from nanni_port.io.pixels import check_size
 
 _IMAGE_WORDS = {"datas", "data", "images", "image", "imgs", "img", "im", "x", "files"}
 _LABEL_WORDS = ({"labels", "label"}, {"y", "t", "target", "targets", "class", "classes"})

@@ -12,8 +12,8 @@ from pydicom.pixels import apply_color_lut, apply_modality_lut, get_decoder
 from pydicom.pixels.decoders.base import DecodeRunner
 
 from nanni_port.errors import InputError
+from nanni_port.io.decoders.planes import check_size, check_slices, one_slice
 from nanni_port.io.options import ReadOptions
-from nanni_port.io.pixels import check_size, check_slices, one_slice
 
 _SYNTAXES = (
     uid.JPEGExtended12Bit,

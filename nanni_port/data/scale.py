@@ -12,8 +12,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from nanni_port.data.pixels import as_pixels
 from nanni_port.errors import InputError
-from nanni_port.io.pixels import as_pixels
 
 Range = tuple[float, float]  # the values of black and white
 

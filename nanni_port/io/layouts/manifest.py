@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
+from nanni_port.data.labels import refuse, some, spelling_problems
 from nanni_port.errors import InputError
 from nanni_port.io.files import File
-from nanni_port.io.labels import refuse, some, spelling_problems
-from nanni_port.io.locate import Locator
-from nanni_port.io.names import check_named_column, columns_for, is_plain_part
+from nanni_port.io.layouts.locate import Locator
+from nanni_port.io.layouts.names import check_named_column, columns_for, is_plain_part
+from nanni_port.io.layouts.parts import Found, joined_groups, one_fold_column
 from nanni_port.io.options import ReadOptions
-from nanni_port.io.parts import Found, joined_groups, one_fold_column
 from nanni_port.io.tables import from_text
 
 TEXT, WORKBOOKS = (".csv", ".tsv", ".txt"), (".xlsx", ".xlsm", ".xls", ".ods")
@@ -192,7 +192,7 @@ def _split(text: str, delimiter: str, lines_above: int = 0) -> list[Row]:
 
 
 def _read_workbook(path: Path, options: ReadOptions) -> _Table:
-    from nanni_port.io.workbooks import read_sheets  # calamine is needed for nothing else
+    from nanni_port.io.layouts.workbooks import read_sheets  # calamine is needed for nothing else
 
     sheets, tables = read_sheets(path), {}
     for name, cells in sheets.items():

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nanni_port.data.labels import natural_key, refuse, some, spelling_problems
 from nanni_port.errors import InputError
 from nanni_port.io.files import ARRAYS, File, Listing, parents
-from nanni_port.io.labels import natural_key, refuse, some, spelling_problems
-from nanni_port.io.names import TRAIN, VALIDATION, is_fold, is_plain_part, role_of
-from nanni_port.io.parts import Found, Split, train_and_test
+from nanni_port.io.layouts.names import TRAIN, VALIDATION, is_fold, is_plain_part, role_of
+from nanni_port.io.layouts.parts import Found, Split, train_and_test
 
 _NOT_A_CLASS = re.compile(
     r"(doc|documentation|note|readme|licen[cs]e|meta|metadata|annotation|label|code|script|src|log"

@@ -1,0 +1,1 @@
+"""The ways that a data set is laid out: class folders, manifests and array files."""
