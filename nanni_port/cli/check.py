@@ -35,7 +35,8 @@ def check(
     dataset = read_dataset(data, reading.options(sound.options()))
     say("\n".join([*account(dataset), ""]))
     _print_classes(dataset)
-    sample_format, pixels = read_training_set(dataset.images, class_problems(dataset.labels))
+    reading = read_training_set(dataset.images, class_problems(dataset.labels))
+    sample_format, pixels = reading.format, reading.pixels
     say(f"\nRead as {sample_format.describe()}.")
     copies = find_copies(pixels)
     repeats = len(pixels) - len(np.unique(copies.groups))

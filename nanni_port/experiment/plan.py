@@ -50,7 +50,8 @@ class Plan:
     def checked(cls, recipe: Recipe, members: Sequence[Member], data: Dataset, folds: int) -> Self:
         """Read every image and split them, or refuse with all that is wrong."""
         problems = class_problems(data.labels, *recipe.least_per_class)
-        sample_format, pixels = read_training_set(data.images, problems)
+        reading = read_training_set(data.images, problems)
+        sample_format, pixels = reading.format, reading.pixels
         copies = find_copies(pixels)
         protocol = make_protocol(data, copies, folds, recipe.seed)
         problems = split_problems(data.labels, protocol.splits, *recipe.least_per_class)

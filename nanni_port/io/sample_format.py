@@ -1,7 +1,7 @@
 """What a training set decides about its samples, once, for every later input too."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import PurePath
@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from nanni_port.data.labels import problem_list, refuse
+from nanni_port.data.pixels import is_grey
 from nanni_port.data.scale import Levels, Range, ValueScale, measure, mixes_scales, pool, to_255
 from nanni_port.data.stacking import Skip, stack_rows, stream_rows
 from nanni_port.errors import InputError
@@ -107,9 +108,45 @@ class SampleFormat:
         return cls(None, channels, scale, SpectrogramOptions(**spectrogram).for_rate(0))
 
 
-def read_training_set(
-    images: AnyImages, class_problems: list[str]
-) -> tuple[SampleFormat, np.ndarray]:
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A training set that has been read.
+
+    Attributes
+    ----------
+    samples : FileImages
+    format : SampleFormat
+    pixels : array of shape (N, C, 224, 224)
+        From 0 to 255: uint8 if every sample is, else float32.
+    facts : list
+        What each sample contributed to the format.
+    """
+
+    samples: FileImages
+    format: SampleFormat
+    pixels: np.ndarray
+    facts: list[Levels | int]
+
+    def format_of_fold(self, train: np.ndarray, test: np.ndarray) -> SampleFormat | None:
+        """The format that rows ``train`` decide alone, if it gives both parts these `pixels`.
+
+        Otherwise the fold must be read again.
+        """
+        scale, spectrogram = _decide([self.facts[row] for row in train], self.samples.options)
+        own = replace(self.format, scale=scale, spectrogram=spectrogram)
+        images = (self.pixels[row].transpose(1, 2, 0) for row in train)
+        tested = [self.facts[row] for row in test]
+        is_same = (
+            _conversion(scale, spectrogram)
+            == _conversion(self.format.scale, self.format.spectrogram)
+            and (own.channels == 1 or not all(map(is_grey, images)))
+            and _kind_of(self.samples.take(train).files, self.samples.options) == own.kind
+            and all(_keeps_range(scale, fact) for fact in tested if isinstance(fact, Levels))
+        )
+        return own if is_same else None
+
+
+def read_training_set(images: AnyImages, class_problems: list[str]) -> Reading:
     """Read a training set, and decide its format.
 
     Parameters
@@ -117,33 +154,21 @@ def read_training_set(
     images : anything that `as_images` takes
     class_problems : list of str
         What is wrong with the labels. One error lists these and every unusable sample.
-
-    Returns
-    -------
-    SampleFormat
-    pixels : array of shape (N, C, 224, 224)
-        From 0 to 255: uint8 if every sample is, else float32.
     """
     classes = problem_list("These classes cannot be learned", class_problems)
     try:
-        sample_format, pixels = _read_and_decide(as_images(images))
+        reading = _read_and_decide(as_images(images))
     except InputError as error:
         raise InputError(f"{error}\n{classes}".strip()) from None
     if classes:
         raise InputError(classes)
-    return sample_format, pixels
+    return reading
 
 
-def _read_and_decide(samples: FileImages) -> tuple[SampleFormat, np.ndarray]:
+def _read_and_decide(samples: FileImages) -> Reading:
     """Read with a format guessed from a few samples; again if the whole set decides otherwise."""
     files, options = samples.files, samples.options
     kind = _kind_of(files, options)
-
-    def decide(facts: Iterable[Levels | int]) -> tuple[ValueScale, SpectrogramOptions]:
-        every = list(facts)
-        levels = [fact for fact in every if isinstance(fact, Levels)]
-        rate = rate_of_set([fact for fact in every if isinstance(fact, int)])
-        return ValueScale.of_set(levels, options.value_range), options.spectrogram.for_rate(rate)
 
     def read(row: int) -> np.ndarray:
         decoded = decode(files[row], decoding)
@@ -153,18 +178,42 @@ def _read_and_decide(samples: FileImages) -> tuple[SampleFormat, np.ndarray]:
         return to_255(decoded.pixels, scale.training_range(fact.type), scale.given)
 
     facts: list[Any] = [None] * len(files)
-    scale, spectrogram = decide(map(_fact, decode_some(files, options, _FIRST_GUESS)))
+    first = decode_some(files, options, _FIRST_GUESS)
+    scale, spectrogram = _decide([_fact(each) for each in first], options)
     while True:
         decoding = replace(options, spectrogram=spectrogram)
         pixels = stack_rows(read, len(files), SIZE, None).transpose(0, 3, 1, 2)
-        used = (scale.black, scale.white, scale.unit_floats, spectrogram)
-        scale, spectrogram = decide(facts)
+        used = _conversion(scale, spectrogram)
+        scale, spectrogram = _decide(facts, options)
         if not scale.given:
             _check_one_scale(files, facts)
-        if used == (scale.black, scale.white, scale.unit_floats, spectrogram):
-            channels, picked = pixels.shape[1], options.channels
-            return SampleFormat(kind, channels, scale, spectrogram, picked, options.slices), pixels
+        if used == _conversion(scale, spectrogram):
+            picked = options.channels, options.slices
+            found = SampleFormat(kind, pixels.shape[1], scale, spectrogram, *picked)
+            return Reading(samples, found, pixels, facts)
         del pixels
+
+
+def _decide(
+    facts: list[Levels | int], options: ReadOptions
+) -> tuple[ValueScale, SpectrogramOptions]:
+    levels = [fact for fact in facts if isinstance(fact, Levels)]
+    rate = rate_of_set([fact for fact in facts if isinstance(fact, int)])
+    return ValueScale.of_set(levels, options.value_range), options.spectrogram.for_rate(rate)
+
+
+def _conversion(scale: ValueScale, spectrogram: SpectrogramOptions) -> tuple[Any, ...]:
+    """The part of a format that decides a training set's pixels."""
+    return scale.black, scale.white, scale.unit_floats, spectrogram
+
+
+def _keeps_range(scale: ValueScale, levels: Levels) -> bool:
+    """Whether an image with these levels is converted for a prediction as it is for training."""
+    try:
+        later = scale.later_range(levels, in_file=True)
+    except InputError:
+        return False
+    return levels.type == "uint8" or later == scale.training_range(levels.type)
 
 
 def _fact(decoded: Decoded) -> Levels | int:

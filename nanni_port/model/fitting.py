@@ -57,7 +57,8 @@ class Fit:
         if space_only and not recipe.siamese_members:
             raise InputError("A dissimilarity space needs at least one network.")
         problems = class_problems(labels, *recipe.least_per_class)
-        sample_format, pixels = read_training_set(images, problems)
+        reading = read_training_set(images, problems)
+        sample_format, pixels = reading.format, reading.pixels
         members = recipe.siamese_members if space_only else recipe.members
         check_members(members, sample_format.channels, device)
         samples = sample_format, pixels, find_copies(pixels), groups

@@ -50,7 +50,8 @@ def held(images, container, folder, **options):
 
 
 def fit(images):
-    sample_format, pixels = read_training_set(images, [])
+    reading = read_training_set(images, [])
+    sample_format, pixels = reading.format, reading.pixels
     stored = SampleFormat.from_json(json.loads(json.dumps(sample_format.to_json())))
     assert stored == sample_format
     return stored, pixels
