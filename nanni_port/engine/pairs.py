@@ -1,6 +1,7 @@
 """A batch of pairs through a Siamese network, in chunks that fit in memory."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,15 +19,72 @@ from nanni_port.engine.projection import Images, as_input, images_within
 _PORTABLE_CHUNK_BYTES = 2 << 30
 
 
+class Pairs(NamedTuple):
+    """The pairs of a training batch, as a loss sees them.
+
+    Attributes
+    ----------
+    first, second : Tensor of shape (n, features)
+        The embeddings of each pair's two images.
+    classes : Tensor of shape (2, n)
+        The classes of those images.
+    score : callable
+        The head: from two (n, features) tensors, the probability that each row shows one class.
+    """
+
+    first: Tensor
+    second: Tensor
+    classes: Tensor
+    score: Callable[[Tensor, Tensor], Tensor]
+
+    @property
+    def same(self) -> Tensor:
+        """Whether each pair is of one class."""
+        return self.classes[0] == self.classes[1]
+
+
 def pair_scores(
     network: Network, weights: Tensor, bias: Tensor, images: Images, pairs: np.ndarray, seed: int
 ) -> Iterator[tuple[np.ndarray, Tensor]]:
-    """Yield (rows of ``pairs``, their scores) as in training, until every pair has been scored.
+    """Yield (rows of ``pairs``, their scores) as in training. See `pair_embeddings`."""
+    for rows, f1, f2 in pair_embeddings(network, images, pairs, seed):
+        yield rows, paired(f1, f2, weights.flatten().to(f1.dtype), bias.flatten().to(f1.dtype))
+
+
+def add_loss_gradients(
+    loss: Callable[[Pairs], Tensor],
+    network: Network,
+    weights: Tensor,
+    bias: Tensor,
+    images: Images,
+    classes: np.ndarray,
+    pairs: np.ndarray,
+    seed: int,
+) -> float:
+    """Add the gradients of ``loss``, averaged over the chunks, to ``.grad``; return that mean."""
+
+    def score(a: Tensor, b: Tensor) -> Tensor:
+        return paired(a, b, weights.flatten().to(a.dtype), bias.flatten().to(a.dtype))
+
+    total = 0.0
+    for rows, f1, f2 in pair_embeddings(network, images, pairs, seed):
+        own = torch.from_numpy(classes[pairs[rows].T]).to(f1.device)
+        share = loss(Pairs(f1, f2, own, score)) * len(rows) / len(pairs)
+        share.backward()
+        total += share.item()
+    return total
+
+
+def pair_embeddings(
+    network: Network, images: Images, pairs: np.ndarray, seed: int
+) -> Iterator[tuple[np.ndarray, Tensor, Tensor]]:
+    """Yield rows of ``pairs`` and the embeddings of both their sides, until all have passed.
 
     ``pairs`` is (n, 2), indexing ``images``. An image passes through the network once in a chunk
     however many pairs it is in, unless dropout or batch norm makes each pass different.
     ``seed`` decides the dropout, which does not depend on the chunks.
     """
+    weights = next(network.parameters())
     device = weights.device
     budget = _PORTABLE_CHUNK_BYTES if network.is_portable else memory_budget(device)
     limit = max(2, images_within(network, budget))
@@ -49,7 +107,7 @@ def pair_scores(
             f1, f2 = embed(pairs[rows].T.ravel(), kept[:, rows].flatten(0, 1)).chunk(2)
         else:  # batch norm sees each side by itself
             f1, f2 = (embed(pairs[rows, side]) for side in (0, 1))
-        yield rows, paired(f1, f2, weights.flatten().to(f1.dtype), bias.flatten().to(f1.dtype))
+        yield rows, f1, f2
 
 
 def _gather(rows: Tensor, position: np.ndarray) -> Tensor:

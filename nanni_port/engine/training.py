@@ -37,6 +37,9 @@ class Checkpoint(Protocol):
     def save(self, tensors: dict[str, Tensor]) -> None:
         """Replace what was last saved."""
 
+    def finish(self, tensors: dict[str, Tensor]) -> None:
+        """Take the finished run, without its optimiser. If `load` gives it back, nothing trains."""
+
 
 def train(
     model: nn.Module,
@@ -66,15 +69,23 @@ def train(
     label : str
         Shown beside the progress bar.
     """
-    state = {f"model.{name}": tensor for name, tensor in model.state_dict().items()}
-    state |= {f"optimiser.{name}": tensor for name, tensor in optimiser.state.items()}
+    weights = {f"model.{name}": tensor for name, tensor in model.state_dict().items()}
+    state = weights | {f"optimiser.{name}": tensor for name, tensor in optimiser.state.items()}
     losses: list[float] = []
+
+    def history() -> dict[str, Tensor]:
+        tensors = {"losses": torch.tensor(losses, dtype=torch.float64)}
+        return tensors | (digests.state if digests else {})
+
     if checkpoint and (saved := checkpoint.load()):
         losses = saved.pop("losses").tolist()
-        for name, tensor in state.items():
+        for name, tensor in (state if len(losses) < iterations else weights).items():
             tensor.copy_(saved.pop(name))
         if digests:
             digests.resume(saved)
+        if len(losses) >= iterations:
+            model.eval()
+            return losses
     elif digests:
         digests.add(0, model.parameters())
 
@@ -96,9 +107,10 @@ def train(
                     losses.append(_finite(float(each), len(losses) + 1))
                 unread.clear()
             if checkpoint and is_due:
-                history = {"losses": torch.tensor(losses, dtype=torch.float64)}
-                checkpoint.save(state | history | (digests.state if digests else {}))
+                checkpoint.save(state | history())
             advance(1)
+    if checkpoint and iterations:
+        checkpoint.finish(weights | history())
     model.eval()
     return losses
 

@@ -45,3 +45,6 @@ class FileCheckpoint:
         save_arrays(self.path, "checkpoint", arrays, {"key": self.key})
         self._last_saved = time.monotonic()
         self._pause = _WORK_PER_SAVE * (self._last_saved - started) if self.seconds else 0
+
+    def finish(self, tensors: "dict[str, Tensor]") -> None:
+        """The caller keeps the result itself."""

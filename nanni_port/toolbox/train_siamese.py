@@ -1,6 +1,7 @@
 """``trainSiamese_Summer2020.m``."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from nanni_port.engine.devices import (
     storage_dtype,
 )
 from nanni_port.engine.network import Network
+from nanni_port.engine.pairs import Pairs, add_loss_gradients
 from nanni_port.engine.projection import check_shape
 from nanni_port.engine.provenance import WeightDigests
 from nanni_port.engine.training import Checkpoint, train
@@ -61,6 +63,7 @@ def train_siamese(
     input_size: tuple[int, int] = INPUT_SIZE,
     checkpoint: Checkpoint | None = None,
     torch_seed: int | None = None,
+    loss: Callable[[Pairs], torch.Tensor] | None = None,
 ) -> tuple[Network, FcParams]:
     """Train a Siamese network on random pairs. Mirrors ``trainSiamese_Summer2020.m``.
 
@@ -100,6 +103,8 @@ def train_siamese(
         Where to keep the state, so that a stopped run can go on.
     torch_seed : int, optional
         Seeds the weights of a network from outside the toolbox. By default it follows the stream.
+    loss : callable, optional
+        From a batch's `nanni_port.training.Pairs` to a scalar, in place of the cross-entropy.
 
     Returns
     -------
@@ -118,7 +123,8 @@ def train_siamese(
     device = resolve_device(execution_environment)
     dtype = storage_dtype(precision, device)
     images = batch_of(imgs)
-    members = class_members(as_labels(labels, len(images)))
+    classes = as_labels(labels, len(images))
+    members = class_members(classes)
     draw_pairs(members, 1, Stream())  # refuses labels that make no pairs, before any work
     input_shape = (images.shape[1], *input_size)
     outline = architecture.without_weights(input_shape)
@@ -145,12 +151,15 @@ def train_siamese(
         pixels, seed = resident(images, device), dropout_seed(stream)
 
         def backward(iteration: int) -> float:
-            batch = pairs[iteration - 1], targets[iteration - 1]
-            with seeded(seed + iteration, device):  # for a module's own dropout layers
-                loss = add_gradients(dlnet, weights, bias, pixels, *batch, seed + iteration)
+            inputs, batch = (dlnet, weights, bias, pixels), pairs[iteration - 1]
+            with seeded(own := seed + iteration, device):  # for a module's own dropout layers
+                if loss:
+                    value = add_loss_gradients(loss, *inputs, classes, batch, own)
+                else:
+                    value = add_gradients(*inputs, batch, targets[iteration - 1], own)
             if figure:
-                figure.add(iteration, loss)
-            return loss
+                figure.add(iteration, value)
+            return value
 
         adam = Adam(model.parameters(), float(learning_rate), grad_decay, grad_decay_sq)
         _start_from(dlnet, trailing_avg_subnet, trailing_avg_params, adam.average)
