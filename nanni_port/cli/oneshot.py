@@ -39,34 +39,33 @@ def train(
     """Train the Siamese capsule network. Of Omniglot, it takes the background alphabets only."""
     from nanni_port.data.labels import check_class_sizes
     from nanni_port.engine.devices import resolve_device, storage_dtype
-    from nanni_port.oneshot.cost import one_shot_seconds
     from nanni_port.oneshot.ink import as_drawings
     from nanni_port.oneshot.model import KIND
     from nanni_port.oneshot.omniglot import read_characters
-    from nanni_port.oneshot.settings import settings_for
-    from nanni_port.oneshot.training import Trainer
+    from nanni_port.oneshot.presets import objective_for
     from nanni_port.store.checkpoints import FileCheckpoint
     from nanni_port.store.earlier import write_keeping
     from nanni_port.store.files import check_writable, digest
     from nanni_port.store.workspace import stopped_work, workspace
+    from nanni_port.training.objective import Attempt
 
-    settings = settings_for(preset, iterations, batch_size, seed)
-    storage_dtype(precision, resolve_device(device))
+    objective = objective_for(preset, iterations, batch_size)
+    attempt = Attempt(seed, resolve_device(device), precision)
+    storage_dtype(precision, attempt.device)
     characters = read_characters(data, "background", reading.options())
-    check_class_sizes(characters.labels)
+    labels, count = characters.labels, len(characters.classes)
+    check_class_sizes(labels)
     check_writable(out, KIND)
-    drawings = as_drawings(characters.images, settings.recipe.redrawn)
-    key = digest({"x": drawings}, [asdict(settings), precision, characters.labels.tolist()])
+    drawings = as_drawings(characters.images, objective.redrawn)
+    key = digest({"x": drawings}, [asdict(objective), seed, precision, labels.tolist()])
     with workspace(out, KIND, key) as work:
-        seconds = one_shot_seconds(settings, device, precision, len(characters.classes))
         note(
-            f"Preset {preset}: {settings.iterations} iterations, "
-            f"on {len(drawings)} drawings of {len(characters.classes)} characters.\n"
-            f"Estimated time: {duration(seconds)}."
+            f"Preset {preset}: {objective.iterations} iterations, "
+            f"on {len(drawings)} drawings of {count} characters.\n"
+            f"Estimated time: {duration(objective.seconds(attempt, count))}."
         )
-        trainer = Trainer(drawings, characters.labels, settings, device, precision)
-        trainer.run(settings.iterations, FileCheckpoint(work / key, key=key))
-        kept = write_keeping(out, trainer.model.save)
+        attempt = attempt._replace(checkpoint=FileCheckpoint(work / key, key=key))
+        kept = write_keeping(out, objective.fit(drawings, labels, attempt).save)
     for line in filter(None, [kept, stopped_work(out)]):
         note(line)
     note(f"Saved {out}")
@@ -133,7 +132,7 @@ def evaluate(
             from nanni_port.experiment.oneshot_plot import plot_against_ways
 
             tasks = [asdict(result) | {"interval": result.interval} for result in results]
-            summary = {"model": asdict(trained.settings), "seed": seed, "tasks": tasks}
+            summary = {"model": trained.settings, "seed": seed, "tasks": tasks}
             writers = {
                 names[0]: lambda path: write_json(path, summary),
                 names[1]: lambda path: plot_against_ways(results, path),

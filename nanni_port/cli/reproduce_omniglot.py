@@ -1,16 +1,12 @@
 """``nanni reproduce omniglot``."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
 from nanni_port.cli.console import duration, note, percent, print_table, warn
-from nanni_port.cli.options import Device, Seed
-
-if TYPE_CHECKING:
-    from nanni_port.published.capsule_training import Check
+from nanni_port.cli.options import Device, Seed, command_line
 
 _KIND, _MODEL, _WORK = "Omniglot reproduction", "model.safetensors", "work"
 
@@ -25,10 +21,10 @@ def omniglot(
     ] = None,
     iterations: Annotated[
         int | None,
-        Option(min=0, metavar="N", help="Train up to this step at most [default: 50000]."),
+        Option(min=0, metavar="N", help="The length of the training [default: the recipe's]."),
     ] = None,
     learning_rate: Annotated[
-        float | None, Option(metavar="X", help="Adam's, throughout [default: 1e-5].")
+        float | None, Option(metavar="X", help="Adam's first rate [default: the recipe's].")
     ] = None,
     mnist: Annotated[
         Path | None,
@@ -46,31 +42,31 @@ def omniglot(
 ) -> None:
     """The capsule chapter: train by its recipe, and score that beside the shipped model.
 
-    Training stops when accuracy on held-out background alphabets has not risen for 5,000 steps.
-    With --iterations 0 nothing more is trained: the best weights so far, if any, are scored.
+    With --iterations 0 nothing is trained, and only the shipped model is scored.
     """
+    import numpy as np
+
     from nanni_port.engine.devices import device_name, resolve_device
     from nanni_port.model.cost import time_range
-    from nanni_port.oneshot.cost import one_shot_seconds
     from nanni_port.oneshot.model import OneShotModel
     from nanni_port.oneshot.omniglot import find_runs, read_characters, read_runs
+    from nanni_port.oneshot.presets import objective_for
     from nanni_port.oneshot.scorers import hausdorff_scores
-    from nanni_port.oneshot.settings import settings_for
     from nanni_port.published import omniglot as chapter
-    from nanni_port.published.capsule_training import StopRule, best_of, train_until_plateau
     from nanni_port.published.records import write_results
     from nanni_port.store.run_folder import RESULTS, SCORES, check_claimable, claimed
+    from nanni_port.training.objective import Attempt
 
     if path is None and not dry_run:
         raise BadParameter("Only --dry-run can do without it.", param_hint="PATH")
-    settings = settings_for("paper", iterations, seed=seed, learning_rate=learning_rate)
-    rule = StopRule()
+    objective = objective_for("paper", iterations, learning_rate=learning_rate)
     where, names = resolve_device(device), [RESULTS, SCORES, _MODEL, _WORK]
     check_claimable(out, _KIND, names)
-    seconds = one_shot_seconds(settings, device)
+    attempt = Attempt(seed, where)
+    seconds = objective.seconds(attempt, objective.batch_size)
     overview = (
-        f"Up to {settings.iterations} steps of {settings.batch_size} pairs. Estimated time, if all "
-        f"are needed: {' to '.join(map(duration, time_range(seconds)))} "
+        f"{objective.iterations} steps of {objective.batch_size} pairs. "
+        f"Estimated time: {' to '.join(map(duration, time_range(seconds)))} "
         f"on this machine ({device_name(where)})."
     )
     if not (mnist := mnist or chapter.find_mnist()):
@@ -97,10 +93,10 @@ def omniglot(
 
     note(overview)
     with claimed(out, _KIND, names):
-        training = train_until_plateau(background, settings, rule, out / _WORK, device, _report)
-        models = {chapter.SHIPPED: OneShotModel.load(device=device)}
-        if curve := training.curve:
-            models = {chapter.RECIPE: OneShotModel.load(training.model, device)} | models
+        models, record = {chapter.SHIPPED: OneShotModel.load(device=device)}, {}
+        if objective.iterations:
+            trained, record = chapter.train_recipe(background, objective, attempt, out / _WORK)
+            models = {chapter.RECIPE: trained} | models
         scores = {
             name: {task: s for each in task_sets for task, s in each.scores(model).items()}
             for name, model in models.items()
@@ -110,26 +106,15 @@ def omniglot(
             scores[chapter.HAUSDORFF] = {chapter.LAKES_RUNS: baseline}
         answers = {name: task.answers for each in task_sets for name, task in each.tasks.items()}
         summary, variables = chapter.measured(answers, scores)
-        steps = curve[-1].step if curve else 0
-        summary["training"] = {
-            "learning_rate": settings.rate,
-            "steps": steps,
-            "best_step": best_of(curve).step if curve else None,
-            "finished": rule.is_met(curve) or steps >= settings.recipe.iterations,
-            "stop_rule": asdict(rule),
-            "held_out": training.held_out,
-            "curve": [check._asdict() for check in curve],
-        }
+        variables["losses"] = np.array(record.pop("losses", []), np.float32)
+        summary["training"] = record | {"steps": objective.iterations}
         summary |= {"seed": seed, "device": device_name(where), "differences": differences}
-        weights = {_MODEL: models[chapter.RECIPE].save} if curve else None
+        summary["command"] = command_line.get()
+        weights = {_MODEL: trained.save} if record else None
         if kept := write_results(out, summary, variables, weights):
             note(kept)
     _print_results(summary)
     note(f"Wrote {out / RESULTS}")
-
-
-def _report(check: "Check") -> None:
-    note(f"Step {check.step}: loss {check.loss:.3f}, held-out accuracy {percent(check.accuracy)}%.")
 
 
 def _print_results(summary: dict[str, Any]) -> None:
@@ -154,10 +139,3 @@ def _print_results(summary: dict[str, Any]) -> None:
         if name.partition(":")[0] not in models:
             obtained, figure = percent(result["accuracy"]), percent(result["published"])
             print(f"{name}: {obtained}%, published {figure}%.")
-    training = summary["training"]
-    if training["steps"]:
-        print(
-            f"Scored the weights of step {training['best_step']}, of {training['steps']} trained."
-        )
-    if not training["finished"]:
-        print("The chapter's recipe has not been trained to its end: leave out --iterations.")

@@ -11,7 +11,6 @@ from nanni_port.io.images import FileImages
 from nanni_port.oneshot.characters import Characters
 from nanni_port.oneshot.episodes import Episodes, draw_episodes
 from nanni_port.oneshot.model import OneShotModel
-from nanni_port.oneshot.pairs import Pairs
 from nanni_port.oneshot.scorers import EpisodeScorer, PixelScorer
 
 ACROSS, WITHIN, RUNS = "across alphabets", "within alphabets", "Lake's runs"
@@ -75,7 +74,7 @@ def evaluate(model: OneShotModel, data: Dataset, trials: int, seed: int) -> list
         for size in sizes
     )
     tasks = [(task, episodes) for task, episodes in drawn if episodes]
-    first, second, same = Pairs(characters.codes).balanced(trials, random)
+    first, second, same = characters.pairs.balanced(trials, random)
     used = [first, second, *(rows.ravel() for _, episodes in tasks for rows in episodes[:2])]
     rows = np.unique(np.concatenate(used))
     images = data.images.take(rows)

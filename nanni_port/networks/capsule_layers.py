@@ -29,18 +29,18 @@ def route(u: Tensor, weight: Tensor, bias: Tensor, iterations: int) -> Tensor:
     v = squash(
         nn.functional.linear(u.flatten(1), matrices.flatten(0, 1)).view(-1, *bias.shape) / outputs
         + bias
-    ).unbind(1)
+    ).transpose(0, 1)
     logits = u.new_zeros(())
-    each = matrices.unbind()
+    # One output capsule at a time stays in a CPU's cache. A GPU would only wait for the launches.
+    step = 1 if u.is_cpu else outputs
+    each = matrices.split(step)
     for _ in range(iterations - 1):
-        # One output capsule at a time stays in the processor's cache.
-        logits = logits + torch.stack(
-            [((v_j @ w_j).view_as(u) * u).sum(1) for v_j, w_j in zip(v, each, strict=True)]
-        )
-        coupling = logits.softmax(0).unsqueeze(2)
-        s = [(c_j * u).flatten(1) @ w_j.T for c_j, w_j in zip(coupling, each, strict=True)]
-        v = squash(torch.stack(s, 1) + bias).unbind(1)
-    return torch.stack(v, 1)
+        wanted = (v_j @ w_j for v_j, w_j in zip(v.split(step), each, strict=True))
+        logits = logits + torch.cat([(x.view(-1, *u.shape) * u).sum(2) for x in wanted])
+        coupling = logits.softmax(0).unsqueeze(2).split(step)
+        s = [(c_j * u).flatten(2) @ w_j.mT for c_j, w_j in zip(coupling, each, strict=True)]
+        v = squash(torch.cat(s) + bias.unsqueeze(1))
+    return v.transpose(0, 1)
 
 
 class ConvCapsules(nn.Conv2d):

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nanni_port.data.labels import encode
+from nanni_port.oneshot.pairs import AllPairs
 from nanni_port.toolbox.separate_classes_idx import class_members
 
 
@@ -18,8 +19,7 @@ class Characters:
     Attributes
     ----------
     names : array of shape (characters,)
-    codes : int array of shape (n,)
-        Each drawing's position in ``names``.
+    pairs : AllPairs
     drawings : list of int arrays
         For each character, the positions of its drawings.
     alphabets : list of int arrays
@@ -27,8 +27,8 @@ class Characters:
     """
 
     def __init__(self, labels: ArrayLike) -> None:
-        self.names, self.codes = encode(labels)
-        self.drawings = class_members(self.codes)
+        self.names, encoded = encode(labels)
+        self.drawings, self.pairs = class_members(encoded), AllPairs(encoded)
         alphabets = [str(name).rpartition("/")[0] for name in self.names]
         self.alphabets = class_members(encode(alphabets)[1])
 

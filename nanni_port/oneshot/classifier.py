@@ -50,8 +50,8 @@ class OneShotClassifier(ScoringClassifier):
         check_class_sizes(labels, least=1)
         self.model_ = OneShotModel.load(self.model, self.device)
         self.references_ = self.model_.embed(self.model_.drawings(images))
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        self.members_ = class_members(codes)
+        self.classes_, encoded = np.unique(labels, return_inverse=True)
+        self.members_ = class_members(encoded)
         return self
 
     def class_scores(self, X: AnyImages) -> np.ndarray:

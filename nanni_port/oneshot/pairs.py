@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from nanni_port.errors import InputError
 
 
-class Pairs:
+class AllPairs:
     """Every pair within a class (target 1), then every pair across two classes (target 0).
 
     A pair is worked out from its number, so memory grows with the images and not with the pairs.
@@ -22,20 +22,20 @@ class Pairs:
 
     Examples
     --------
-    >>> pairs = Pairs(["a", "b", "a"])
+    >>> pairs = AllPairs(["a", "b", "a"])
     >>> pairs.same, len(pairs), [part.tolist() for part in pairs[[0, 1, 2]]]
     (1, 3, [[0, 0, 2], [2, 1, 1], [1, 0, 0]])
     """
 
     def __init__(self, labels: ArrayLike) -> None:
-        _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-        self._order = np.argsort(codes, kind="stable")
+        _, encoded, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        self._order = np.argsort(encoded, kind="stable")
         # With the images in class order, an image's partners of either kind are one run.
-        following, class_end = np.arange(1, len(codes) + 1), np.cumsum(sizes).repeat(sizes)
+        following, class_end = np.arange(1, sizes.sum() + 1), np.cumsum(sizes).repeat(sizes)
         self._run_starts = np.concatenate([following, class_end])
-        lengths = np.concatenate([class_end - following, len(codes) - class_end])
+        lengths = np.concatenate([class_end - following, len(encoded) - class_end])
         self._numbers = np.concatenate([[0], np.cumsum(lengths)])
-        self.same = int(self._numbers[len(codes)])
+        self.same = int(self._numbers[len(encoded)])
 
     def __len__(self) -> int:
         return int(self._numbers[-1])

@@ -20,7 +20,7 @@ def redraw(ink: NDArray[np.bool_]) -> NDArray[np.uint8]:
     points = np.argwhere(_centre_lines(ink)).astype(float)
     points -= points.mean(0)
     spread = np.hypot(points.std(0), _PEN)
-    # Writers differ in width and height, but a dash is no circle: meet halfway.
+    # Normalise the aspect ratio only partly, by the geometric mean of the spreads.
     points *= _SPREAD / np.sqrt(spread * spread.max())
     points *= _REACH / np.maximum(np.abs(points).max(0), _REACH)
     paper = np.ones((SIDE, SIDE), bool)

@@ -1,13 +1,15 @@
 """The capsule chapter's tasks on Omniglot and MNIST, and the figures that it published."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from torch import Tensor
 
+from nanni_port.engine.provenance import machine, short_digest
 from nanni_port.errors import InputError
 from nanni_port.experiment.measures import interval
 from nanni_port.io.dataset import Dataset
@@ -15,10 +17,14 @@ from nanni_port.io.images import AnyImages
 from nanni_port.model.fusion import winners
 from nanni_port.oneshot.characters import Characters
 from nanni_port.oneshot.episodes import Episodes, draw_episodes
+from nanni_port.oneshot.ink import as_drawings
 from nanni_port.oneshot.model import OneShotModel
-from nanni_port.oneshot.pairs import Pairs
+from nanni_port.oneshot.objective import OneShotObjective
 from nanni_port.oneshot.scorers import EpisodeScorer
 from nanni_port.published.records import answer_variables
+from nanni_port.store.checkpoints import FileCheckpoint
+from nanni_port.store.files import digest
+from nanni_port.training.objective import Attempt
 
 RECIPE, SHIPPED, HAUSDORFF = "chapter's recipe", "shipped model", "Hausdorff baseline"
 TWENTY_WAY, VERIFICATION, LAKES_RUNS = "20-way one-shot", "verification", "Lake's runs"
@@ -89,6 +95,38 @@ class TaskSet:
         }
 
 
+class _KeptWhenFinished(FileCheckpoint):
+    def finish(self, tensors: dict[str, Tensor]) -> None:
+        self.save(tensors)
+
+
+def train_recipe(
+    background: Dataset, objective: OneShotObjective, attempt: Attempt, work: Path
+) -> tuple[OneShotModel, dict[str, Any]]:
+    """Train on ``background``, going on from what the folder ``work`` holds.
+
+    Returns
+    -------
+    model : OneShotModel
+        As its file gives it, in half precision.
+    record : dict
+        The settings, every iteration's loss, and digests of the pixels and the weights.
+    """
+    drawings = as_drawings(background.images, objective.redrawn)
+    identity = [asdict(objective), attempt.seed, background.labels.tolist()]
+    key = digest({"drawings": drawings}, identity)[:32]
+    checkpoint = _KeptWhenFinished(work / f"{key}.checkpoint", key=key)
+    model = objective.fit(drawings, background.labels, attempt._replace(checkpoint=checkpoint))
+    model.save(work / f"{key}.model")
+    record = model.settings | {
+        "characters": len(model.characters),
+        "digests": {"pixels": short_digest(drawings)} | model.digests,
+        "machine": machine(attempt.device),
+        "losses": model.losses,
+    }
+    return OneShotModel.load(work / f"{key}.model", str(attempt.device)), record
+
+
 def differences(background: Dataset, evaluation: Dataset) -> list[str]:
     """Say how the two parts differ from Omniglot's, and refuse parts that share a character."""
     if shared := set(background.classes) & set(evaluation.classes):
@@ -120,10 +158,10 @@ def omniglot_tasks(evaluation: Dataset, trials: int, seed: int) -> TaskSet:
         raise InputError("The evaluation set needs 20 characters with two drawings each.")
     tasks: dict[str, Episodes | PairTrials] = {
         TWENTY_WAY: across,
-        VERIFICATION: PairTrials(*Pairs(characters.codes).balanced(trials, random)),
+        VERIFICATION: PairTrials(*characters.pairs.balanced(trials, random)),
     }
     for alphabet in characters.alphabets:
-        rows = np.flatnonzero(np.isin(characters.codes, alphabet))
+        rows = np.sort(np.concatenate([characters.drawings[c] for c in alphabet]))
         own = Characters(evaluation.labels[rows])
         name = str(own.names[0]).rpartition("/")[0]
         if drawn := draw_episodes(own, len(own), 1, max(trials // 4, 1), random):

@@ -7,8 +7,14 @@ from torch import Tensor
 
 from nanni_port.engine.training import Optimiser
 
+RATE = 0.02
 _MOMENTUM = 0.9
 _DECAY = 0.06  # at this ratio to the rate, a matrix stays near the size it started at
+
+
+def trapezoid(peak: float, warm_up: float, iterations: int) -> Callable[[int], float]:
+    """A rate that rises for ``warm_up`` iterations, and falls to 0 over the last 70%."""
+    return lambda i: peak * min(i / warm_up, 1.0, (1 - (i - 1) / iterations) / 0.7)
 
 
 def orthogonalise(matrix: Tensor) -> Tensor:

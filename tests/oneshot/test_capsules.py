@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from nanni_port.networks.capsule_layers import route, squash
 from nanni_port.oneshot.characters import Characters
 from nanni_port.oneshot.episodes import draw_episodes
-from nanni_port.oneshot.network import SiameseCapsuleNetwork
-from nanni_port.oneshot.pairs import Pairs
+from nanni_port.oneshot.model import OneShotModel
+from nanni_port.oneshot.pairs import AllPairs
 
 
 def plain_squash(s):
@@ -30,7 +30,7 @@ def plain_route(u, weight, bias):
 
 
 def test_the_network_has_the_chapters_parameters():
-    assert sum(p.numel() for p in SiameseCapsuleNetwork().parameters()) == 2_427_521
+    assert sum(p.numel() for p in OneShotModel().parameters()) == 2_427_521
 
 
 @given(st.integers(0, 999), st.sampled_from([0, 1e-20, 1, 1e3]))
@@ -59,7 +59,7 @@ def test_gradients_pass_through_every_iteration():
 
 @given(st.lists(st.integers(0, 3), min_size=2, max_size=12))
 def test_pairs_are_algorithm_1s(labels):
-    pairs = Pairs(labels)
+    pairs = AllPairs(labels)
     first, second, same = pairs[np.arange(len(pairs))]
     expected = [
         (a, b, labels[a] == labels[b]) for a, b in itertools.combinations(range(len(labels)), 2)
@@ -72,7 +72,7 @@ def test_pairs_are_algorithm_1s(labels):
 
 
 def test_omniglots_pairs_take_no_room():
-    assert len(Pairs(np.arange(19_280) // 20)) == 19_280 * 19_279 // 2
+    assert len(AllPairs(np.arange(19_280) // 20)) == 19_280 * 19_279 // 2
 
 
 @pytest.mark.parametrize("within", [False, True])

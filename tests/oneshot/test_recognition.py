@@ -15,7 +15,7 @@ from nanni_port.experiment.oneshot import evaluate_runs
 from nanni_port.networks.orientations import oriented
 from nanni_port.oneshot.model import OneShotModel
 from nanni_port.oneshot.omniglot import read_runs
-from nanni_port.oneshot.settings import PRESETS, settings_for
+from nanni_port.oneshot.presets import PRESETS
 from tests.samples import write_folders
 
 LETTERS = {
@@ -69,8 +69,9 @@ def test_drawings_are_recognised_however_they_are_made(classifier, queries):
 def test_scores_are_those_of_each_pair_through_both_twins(classifier):
     model, queries = classifier.model_, written(1)
     first, second = (torch.tensor(model.drawings(each)).float() for each in (queries, written(0)))
-    turned = [[oriented(x, o) for x in (first, second)] for o in model.settings.recipe.orientations]
-    expected = torch.stack([model.network(*pair) for pair in turned]).mean(0).sigmoid().detach()
+    turned = [[oriented(x, o) for x in (first, second)] for o in model.orientations]
+    logits = torch.stack([model.head(*map(model.twin, pair)) for pair in turned])
+    expected = logits.mean(0).sigmoid().detach()
     np.testing.assert_allclose(classifier.class_scores(queries).diagonal(), expected, 0, 1e-5)
 
 
@@ -86,7 +87,18 @@ def test_a_blank_drawing_is_named(classifier):
 
 def test_the_shipped_model_is_the_quick_presets_on_the_background_set():
     model = OneShotModel.load()
-    assert model.settings == settings_for("quick") and len(model.characters) == 964
+    for name in "preset", "iterations", "batch_size":
+        assert model.settings[name] == getattr(PRESETS["quick"], name)
+    assert (model.redrawn, model.orientations, len(model.characters)) == (True, (0, 3, 5, 6), 964)
+
+
+@pytest.mark.parametrize("redrawn", [False, True])
+def test_a_models_file_alone_decides_its_scores(tmp_path, redrawn):
+    model = OneShotModel.load()
+    model.redrawn, model.orientations = redrawn, (0, 1)  # which no preset has
+    model.save(tmp_path / "m")
+    loaded = OneShotModel.load(tmp_path / "m")
+    assert torch.equal(*(each.embed(each.drawings(written(0))) for each in (model, loaded)))
 
 
 def test_the_shipped_model_reaches_its_target_on_lakes_runs(external):

@@ -3,7 +3,10 @@ import json
 
 import numpy as np
 import pytest
+import torch
+from scipy.io import loadmat
 
+from nanni_port.engine.adam import Adam
 from nanni_port.errors import InputError
 from nanni_port.experiment.measures import accuracy
 from nanni_port.io.dataset import Dataset
@@ -12,15 +15,12 @@ from nanni_port.oneshot.episodes import Episodes
 from nanni_port.oneshot.ink import as_drawings
 from nanni_port.oneshot.model import OneShotModel
 from nanni_port.oneshot.omniglot import read_runs
+from nanni_port.oneshot.presets import PRESETS, objective_for
 from nanni_port.oneshot.scorers import hausdorff_scores
-from nanni_port.oneshot.settings import settings_for
-from nanni_port.oneshot.training import Trainer
-from nanni_port.published import capsule_training
 from nanni_port.published import omniglot as chapter
-from nanni_port.published.capsule_training import Check, StopRule, train_until_plateau
+from nanni_port.store.checkpoints import FileCheckpoint
+from nanni_port.training.objective import Attempt
 from tests.samples import write_folders
-
-RULE = StopRule(hold_out_every=2, check_every=2, patience=4, ways=2, trials=10)
 
 
 def scribbles(alphabets, characters):
@@ -40,55 +40,56 @@ def dataset(alphabets, characters):
 @pytest.fixture
 def steps(monkeypatch):
     """The number of each step that is trained."""
-    seen, backward = [], Trainer._backward
-    monkeypatch.setattr(Trainer, "_backward", lambda self, i: seen.append(i) or backward(self, i))
+    seen, step = [], Adam.step
+    monkeypatch.setattr(Adam, "step", lambda self, i: seen.append(i) or step(self, i))
     return seen
 
 
-def test_an_equal_accuracy_is_no_rise():
-    curve = [Check(1000 * (i + 1), a, 0) for i, a in enumerate([0.1, 0.5, 0.4, 0.5, 0.3, 0.5, 0.5])]
-    assert [StopRule().is_met(curve[:n]) for n in range(8)] == [False] * 7 + [True]
+def test_the_rate_falls_twice_to_a_fifth():
+    rate = objective_for("paper", 10, 2, 0.25).optimiser(OneShotModel()).rate
+    assert [rate(step) for step in range(1, 11)] == [0.25] * 7 + [0.05] * 2 + [0.01]
 
 
-def test_training_stops_on_a_plateau_and_keeps_the_best_weights(tmp_path, monkeypatch, steps):
-    accuracies = iter([0.2, 0.6, 0.5, 0.6, 0.9])
-    monkeypatch.setattr(capsule_training, "accuracy", lambda *_: next(accuracies))
-    for _ in range(2):  # the second run has nothing left to do
-        found = train_until_plateau(
-            dataset("abcd", 2), settings_for("paper", 99, 2), RULE, tmp_path
-        )
-        assert steps == list(range(1, 9))
-    model = OneShotModel.load(found.model)
-    assert (model.settings.iterations, found.held_out) == (4, ["b", "d"])
-    assert {name[0] for name in model.characters} == {"a", "c"}
+def test_a_stopped_run_goes_on_to_the_same_losses(nanni, tmp_path, monkeypatch, steps):
+    def run(out):
+        options = "--out", tmp_path / out, "--iterations", 3, "--trials", 8
+        return nanni("reproduce", "omniglot", tmp_path, *options).status
+
+    def save_and_stop(checkpoint, tensors):
+        save(checkpoint, tensors)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(chapter, "find_mnist", lambda: None)
+    monkeypatch.setattr("nanni_port.oneshot.objective.OneShotObjective.seconds", lambda *_: 1.0)
+    write_folders(tmp_path / "images_background", *scribbles("ab", 3))
+    write_folders(tmp_path / "images_evaluation", *scribbles("xy", 10))
+    with monkeypatch.context() as patch:
+        save = FileCheckpoint.save
+        patch.setattr(FileCheckpoint, "due", lambda _: True)
+        patch.setattr(FileCheckpoint, "save", save_and_stop)
+        assert run("stopped") == 130
+    assert (run("stopped"), steps.copy(), run("unbroken")) == (0, [1, 2, 3], 0)
+    assert (run("stopped"), steps) == (0, [1, 2, 3] * 2)  # a finished training is kept
+    files = (tmp_path / out / "results.json" for out in ("stopped", "unbroken"))
+    digests = [json.loads(file.read_text())["training"]["digests"] for file in files]
+    assert digests[0] == digests[1] and {"pixels", "weights 0", "weights 3"} <= set(digests[0])
+    resumed, whole = (loadmat(tmp_path / out / "scores.mat") for out in ("stopped", "unbroken"))
+    assert resumed["losses"].size == 3 and (resumed["losses"] == whole["losses"]).all()
 
 
-def test_a_stopped_run_goes_on_to_the_same_curve(tmp_path, steps):
-    def run(folder, iterations):
-        settings = settings_for("paper", iterations, 2)
-        return train_until_plateau(dataset("ab", 3), settings, RULE, tmp_path / folder)
-
-    run("stopped", 2)
-    resumed = run("stopped", 4)
-    assert steps == [1, 2, 3, 4]
-    assert resumed.curve == run("unbroken", 4).curve
-
-
-@pytest.mark.parametrize(("given", "step"), [(None, 1e-5), (6e-5, 6e-5)])
+@pytest.mark.parametrize(("given", "step"), [(None, PRESETS["paper"].learning_rate), (6e-5, 6e-5)])
 def test_adams_first_step_is_the_learning_rate(given, step):
     images, labels = scribbles("a", 3)
-    settings = settings_for("paper", 1, 2, learning_rate=given)
-    trainer = Trainer(as_drawings(images, False), labels, settings, "cpu")
-    weight = trainer.model.network.head.dense[-1].weight
-    before = weight.detach().clone()
-    trainer.run(1)
+    objective, attempt = objective_for("paper", 1, 2, given), Attempt(0, torch.device("cpu"))
+    trained = objective.fit(as_drawings(images, False), labels, attempt)
+    weight, before = (model.head.dense[-1].weight for model in (trained, OneShotModel()))
     assert (weight - before).abs().max().item() == pytest.approx(step, rel=0.01)
 
 
 @pytest.mark.parametrize("rate", [0, -1e-5, np.nan, np.inf])
 def test_a_learning_rate_must_be_positive(rate):
     with pytest.raises(InputError, match="must be a number, above 0"):
-        settings_for("paper", learning_rate=rate)
+        objective_for("paper", learning_rate=rate)
 
 
 def test_an_alphabets_trials_offer_all_its_characters():
@@ -128,22 +129,21 @@ def test_lakes_baseline_makes_his_155_errors(external):
 
 
 def test_the_command_scores_the_recipe_beside_the_shipped_model(nanni, tmp_path, monkeypatch):
-    monkeypatch.setattr(capsule_training, "StopRule", lambda: RULE)
     monkeypatch.setattr(chapter, "find_mnist", lambda: None)
-    monkeypatch.setattr("nanni_port.oneshot.cost.one_shot_seconds", lambda *_: 1.0)
+    monkeypatch.setattr("nanni_port.oneshot.objective.OneShotObjective.seconds", lambda *_: 1.0)
     write_folders(tmp_path / "images_background", *scribbles("ab", 3))
     write_folders(tmp_path / "images_evaluation", *scribbles("xy", 10))
     options = "--out", tmp_path / "run", "--iterations", 1, "--trials", 8, "--learning-rate", 6e-5
     outcome = nanni("reproduce", "omniglot", tmp_path, *options)
-    assert "80.50" in outcome.out and "not been trained to its end" in outcome.out
+    assert "80.50" in outcome.out
     assert "MNIST is left out" in outcome.err and "has 12 drawings" in outcome.err
     summary = json.loads((tmp_path / "run/results.json").read_text())
     assert next(iter(summary)) == "accuracy" and summary["headline"].startswith(chapter.RECIPE)
-    assert [check["step"] for check in summary["training"]["curve"]] == [1]
+    assert (summary["training"]["steps"], summary["training"]["characters"]) == (1, 6)
     assert summary["methods"]["shipped model: 20-way one-shot"]["accuracy"] > 0.5
     settings = OneShotModel.load(tmp_path / "run/model.safetensors").settings
-    assert settings.iterations == 1
-    assert settings.rate == summary["training"]["learning_rate"] == 6e-5
+    assert settings["iterations"] == 1
+    assert settings["learning_rate"] == summary["training"]["learning_rate"] == 6e-5
 
     outcome = nanni("reproduce", "omniglot", tmp_path / "images_background", *options)
     assert outcome.status == 2 and "both trained and tested" in outcome.err
