@@ -17,6 +17,9 @@ from nanni_port.errors import InputError, one_of
 PRECISIONS = ("float32", "float64", "tf32", "bfloat16", "auto")
 _CPU_BUDGET = 2 << 30  # larger chunks are no faster on a CPU
 _generators = threading.RLock()  # torch has one for all threads
+_settings = threading.Lock()
+_open_blocks: dict[object, str] = {}
+_users_settings: dict[tuple[object, str], object] = {}
 _TORCH_BUILDS = "https://pytorch.org/get-started/locally/"
 
 
@@ -118,24 +121,41 @@ def place(network: Network, device: torch.device, precision: str) -> None:
 def arithmetic(precision: str) -> Iterator[None]:
     """Make CUDA repeatable, and exact unless ``tf32`` is asked for; then restore torch's settings.
 
-    torch lets cuDNN use TF32 by default, which keeps only 10 bits of each factor.
+    torch lets cuDNN use TF32 by default, which keeps only 10 bits of each factor. Its settings are
+    the whole process's, so among threads the latest open block decides, and the last restores.
     """
-    backends = torch.backends
-    products = "tf32" if precision == "tf32" else "ieee"
-    wanted = [
-        (backends.cuda.matmul, "fp32_precision", products),
-        (backends.cudnn.conv, "fp32_precision", products),  # type: ignore[attr-defined]
-        (backends.cudnn, "deterministic", True),
-        (backends.cudnn, "benchmark", False),
-    ]
-    before = [(owner, name, getattr(owner, name)) for owner, name, _ in wanted]
+    block = object()
     try:
-        for setting in wanted:
-            setattr(*setting)
+        with _settings:
+            _open_blocks[block] = "tf32" if precision == "tf32" else "ieee"
+            _apply_settings()
         yield
     finally:
-        for setting in before:
-            setattr(*setting)
+        with _settings:
+            del _open_blocks[block]
+            _apply_settings()
+
+
+def _apply_settings() -> None:
+    """Set torch's flags for the latest open `arithmetic` block, or else back to the user's."""
+    if not _open_blocks:
+        for (owner, name), value in _users_settings.items():
+            setattr(owner, name, value)
+        _users_settings.clear()
+        return
+    products, cudnn = next(reversed(_open_blocks.values())), torch.backends.cudnn
+    # An operator's own flag is set only if it overrides CUDA's: once set, it never inherits again.
+    for owner, name, value in (
+        (cudnn, "deterministic", True),
+        (cudnn, "benchmark", False),
+        (cudnn, "fp32_precision", products),
+        (cudnn.conv, "fp32_precision", products),  # type: ignore[attr-defined]
+        (torch.backends.cuda.matmul, "fp32_precision", products),
+    ):
+        if (before := getattr(owner, name)) != value:
+            is_inherited = owner is cudnn and before == torch.backends.fp32_precision  # type: ignore[attr-defined]
+            _users_settings.setdefault((owner, name), "none" if is_inherited else before)
+            setattr(owner, name, value)
 
 
 def autocast(precision: str, device: torch.device) -> torch.autocast:
@@ -178,13 +198,37 @@ def check_fits(what: str, size: int, device: torch.device) -> None:
         )
 
 
+def to_device(
+    array: np.ndarray, device: torch.device, dtype: torch.dtype | None = None
+) -> torch.Tensor:
+    """``array`` on ``device``. The host does not wait for a CUDA card to take it."""
+    tensor, is_cuda = torch.from_numpy(array), device.type == "cuda"
+    staged = torch.empty(array.shape, dtype=dtype or tensor.dtype, pin_memory=is_cuda)
+    return staged.copy_(tensor).to(device, non_blocking=is_cuda)
+
+
+class Resident:
+    """Images on a GPU, which the host can index without waiting for it."""
+
+    def __init__(self, images: torch.Tensor) -> None:
+        self._images, self.shape = images, images.shape
+
+    def __len__(self) -> int:
+        return len(self._images)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> torch.Tensor:
+        if isinstance(rows, slice):
+            return self._images[rows]
+        return self._images[to_device(rows, self._images.device)]
+
+
 def resident(
     images: np.ndarray | LazyImages, device: torch.device
-) -> np.ndarray | LazyImages | torch.Tensor:
+) -> np.ndarray | LazyImages | Resident:
     """``images`` on the GPU, if they fit, so that a batch costs only its indices."""
     if device.type == "cpu" or 4 * images.size > memory_budget(device):
         return images
-    return torch.from_numpy(np.array(images[:], np.float32, order="C")).to(device)
+    return Resident(torch.from_numpy(np.array(images[:], np.float32, order="C")).to(device))
 
 
 def _installed(device: torch.device) -> int:

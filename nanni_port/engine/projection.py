@@ -12,13 +12,13 @@ from torch import Tensor, nn
 
 from nanni_port.engine import head
 from nanni_port.engine.backends import backend_for
-from nanni_port.engine.devices import arithmetic, autocast, memory_budget
+from nanni_port.engine.devices import Resident, arithmetic, autocast, memory_budget
 from nanni_port.engine.lazy import LazyImages
 from nanni_port.engine.network import Network
 from nanni_port.errors import InputError
 from nanni_port.progress import stage
 
-Images = np.ndarray | Tensor | LazyImages
+Images = np.ndarray | Tensor | LazyImages | Resident
 
 _BATCH = 256  # embeddings held at once
 _CPU_CHUNK_BYTES = 128 << 20  # beyond the caches, larger chunks only cost page faults

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from nanni_port.engine.devices import to_device
 from nanni_port.networks.orientations import oriented
 
 _QUARTER_TURN = np.array([[0, -1], [1, 0]])
@@ -43,6 +44,5 @@ def distort(images: Tensor, orientations: NDArray[np.intp], random: np.random.Ge
     weights = np.exp(-((pixels[:, None] - np.linspace(-0.8, 0.8, _KNOTS)) ** 2) / 0.2)
     weights = (weights / weights.sum(1, keepdims=True)).astype(np.float32)
     grid = grid.reshape(count, 2, side, side) + weights @ knots.astype(np.float32) @ weights.T
-    return functional.grid_sample(
-        images, torch.from_numpy(grid).movedim(1, -1).to(images), align_corners=True
-    )
+    places = to_device(grid, images.device, images.dtype).movedim(1, -1)
+    return functional.grid_sample(images, places, align_corners=True)

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from nanni_port.compat.options import real_number
 from nanni_port.engine.adam import Adam
+from nanni_port.engine.devices import to_device
 from nanni_port.errors import one_of, whole_number
 from nanni_port.networks.orientations import ORIENTATIONS
 from nanni_port.oneshot.characters import Characters
@@ -48,7 +49,8 @@ class BalancedPairs(OneShotObjective):
     ) -> Tensor:
         first, second, same = characters.pairs.balanced(self.batch_size, random)
         logits = model.head(*model.twin(fetch(np.concatenate([first, second]))).chunk(2))
-        return functional.binary_cross_entropy_with_logits(logits, logits.new_tensor(same))
+        targets = to_device(same, logits.device, logits.dtype)
+        return functional.binary_cross_entropy_with_logits(logits, targets)
 
 
 @dataclass(frozen=True, kw_only=True)

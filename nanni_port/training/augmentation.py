@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from nanni_port.engine.devices import to_device
 from nanni_port.networks.orientations import TURNS
 
 _ZOOM, _STRETCH = 0.2, 0.07  # logarithms, at most
@@ -39,8 +40,9 @@ def augment(
     extents = np.minimum(share * np.exp(zoom), 1)
     places = _places(extents, random.uniform(-1, 1, (n, 2)), side, images)
     # Turning the places that are read costs less than turning the images.
-    x = _sampled(images, (places.flatten(1, 2) @ places.new_tensor(TURNS[turns])).view_as(places))
-    contrast, brightness = x.new_tensor(random.normal(size=(2, n, 1, 1, 1)))
+    turned = places.flatten(1, 2) @ to_device(TURNS[turns], images.device, images.dtype)
+    x = _sampled(images, turned.view_as(places))
+    contrast, brightness = to_device(random.normal(size=(2, n, 1, 1, 1)), x.device, x.dtype)
     mean = x.mean((1, 2, 3), keepdim=True)
     level = mean + _BRIGHTNESS * brightness * spread
     return torch.addcmul(level, x - mean, (_CONTRAST * contrast).exp()), places
@@ -63,7 +65,8 @@ def _places(extents: np.ndarray, shifts: np.ndarray, side: int, like: Tensor) ->
     matrices[:, [0, 1], [0, 1]] = extents
     matrices[:, :, 2] = (1 - np.abs(extents)) * shifts
     size = [len(extents), 1, side, side]
-    return functional.affine_grid(torch.from_numpy(matrices).float(), size, False).to(like)
+    theta = to_device(matrices, like.device, torch.float32)
+    return functional.affine_grid(theta, size, False).to(like.dtype)
 
 
 def _sampled(images: Tensor, places: Tensor) -> Tensor:

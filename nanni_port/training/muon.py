@@ -1,6 +1,7 @@
 """An optimiser that moves each weight matrix equally in every direction (Jordan et al.'s Muon)."""
 
 from collections.abc import Callable, Sequence
+from itertools import batched
 
 import torch
 from torch import Tensor
@@ -18,16 +19,17 @@ def trapezoid(peak: float, warm_up: float, iterations: int) -> Callable[[int], f
 
 
 def orthogonalise(matrix: Tensor) -> Tensor:
-    """``matrix`` with all but its tiniest singular values brought near 1."""
-    if len(matrix) > matrix.shape[1]:
-        return orthogonalise(matrix.T).T
+    """``matrix``, or each of a stack, with all but its tiniest singular values brought near 1."""
+    if matrix.shape[-2] > matrix.shape[-1]:
+        return orthogonalise(matrix.mT).mT
     # Newton–Schulz steps, taken on the small Gram matrix and applied to the wide one once.
-    matrix = matrix / (matrix.norm() + 1e-20)
-    gram = matrix @ matrix.T
-    identity = torch.eye(len(gram), dtype=gram.dtype, device=gram.device)
+    matrix = matrix / _norm(matrix)
+    gram = matrix @ matrix.mT
+    diagonal = 3.4445 * torch.eye(gram.shape[-1], dtype=gram.dtype, device=gram.device)
+    add_product = torch.addmm if gram.ndim == 2 else torch.baddbmm
 
     def factor_for(gram: Tensor) -> Tensor:
-        return torch.addmm(3.4445 * identity - 4.7750 * gram, gram, gram, alpha=2.0315)
+        return add_product(diagonal - 4.7750 * gram, gram, gram, alpha=2.0315)
 
     product = factor = factor_for(gram)
     for _ in range(4):
@@ -35,6 +37,29 @@ def orthogonalise(matrix: Tensor) -> Tensor:
         factor = factor_for(gram)
         product = factor @ product
     return product @ matrix
+
+
+def _norm(matrix: Tensor) -> Tensor:
+    return torch.linalg.vector_norm(matrix, dim=(-2, -1), keepdim=True) + 1e-20
+
+
+def _updates(matrices: list[Tensor], norms: Tensor) -> list[Tensor]:
+    """Orthogonalised ``matrices``, scaled to ``norms``. Several go in one zero-padded stack."""
+    if len(matrices) == 1:
+        update = orthogonalise(matrices[0])
+        return [update.mul_(norms / _norm(update))]
+    rows, columns = (max(side(each.shape) for each in matrices) for side in (min, max))
+    stack = norms.new_zeros(len(matrices), rows, columns)
+
+    def corners(stack: Tensor) -> list[Tensor]:
+        return [
+            (padded if len(each) <= each.shape[1] else padded.T)[: len(each), : each.shape[1]]
+            for each, padded in zip(matrices, stack, strict=True)
+        ]
+
+    torch._foreach_copy_(corners(stack), matrices)
+    stack = orthogonalise(stack)
+    return corners(stack.mul_(norms[:, None, None] / _norm(stack)))
 
 
 class Muon:
@@ -63,15 +88,22 @@ class Muon:
 
     @torch.no_grad()
     def step(self, iteration: int) -> None:
-        rate = self.rate(iteration)
-        for (weight, rows), momentum, size in zip(
-            self.matrices, self.momenta, self.sizes, strict=True
-        ):
-            if weight.grad is None:
-                continue
-            momentum.lerp_(weight.grad, 1 - _MOMENTUM)
-            update = orthogonalise(weight.grad.lerp(momentum, _MOMENTUM).reshape(rows, -1))
-            update *= rate * size / (update.norm() + 1e-20)
-            weight.mul_(1 - rate * _DECAY).sub_(update.reshape(weight.shape))
+        used = [i for i, (weight, _) in enumerate(self.matrices) if weight.grad is not None]
+        # One matrix at a time stays in a CPU's cache. A GPU would only wait for the launches.
+        for group in batched(used, 1 if all(s.is_cpu for s in self.sizes) else len(self.sizes)):
+            self._move(group, self.rate(iteration))
         for other in self.others:
             other.step(iteration)
+
+    def _move(self, group: tuple[int, ...], rate: float) -> None:
+        weights, momenta = [self.matrices[i][0] for i in group], [self.momenta[i] for i in group]
+        gradients = [weight.grad for weight in weights if weight.grad is not None]
+        torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
+        nesterov = torch._foreach_lerp(gradients, momenta, _MOMENTUM)
+        updates = _updates(
+            [x.reshape(self.matrices[i][1], -1) for i, x in zip(group, nesterov, strict=True)],
+            rate * torch.stack([self.sizes[i] for i in group]),
+        )
+        torch._foreach_mul_(weights, 1 - rate * _DECAY)
+        for weight, update in zip(weights, updates, strict=True):
+            weight.sub_(update.reshape(weight.shape))

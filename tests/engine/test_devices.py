@@ -1,12 +1,14 @@
 """The GPUs here are mocks."""
 
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
 import torch
 
 from nanni_port.engine.backends import torch as plain
-from nanni_port.engine.devices import channels_last, gpu_problem, resolve_device, seeded
+from nanni_port.engine.devices import arithmetic, channels_last, gpu_problem, resolve_device, seeded
 from nanni_port.errors import InputError
 
 PYPI = ["sm_75", "sm_80", "sm_86", "sm_90a", "sm_100", "sm_120"]
@@ -102,3 +104,27 @@ def test_cdist_is_given_bounded_pieces_off_cuda(monkeypatch):
     found = plain.TorchBackend().distances(a, b, weights)
     torch.testing.assert_close(found, (a[:, None] - b).abs() @ weights)
     assert max(sizes) <= 100
+
+
+def test_overlapping_blocks_stay_exact_and_leave_torchs_flags_inheriting():
+    """As two threads would: the block that opened first ends first."""
+    backends, first, second = torch.backends, arithmetic("float32"), arithmetic("float32")
+    before = backends.cudnn.conv.fp32_precision, backends.cudnn.deterministic
+    first.__enter__()
+    with second:
+        first.__exit__(None, None, None)
+        assert (backends.cudnn.conv.fp32_precision, backends.cudnn.deterministic) == ("ieee", True)
+    assert (backends.cudnn.conv.fp32_precision, backends.cudnn.deterministic) == before
+
+    code = """if True:
+        from torch import backends
+        from nanni_port.engine.devices import arithmetic
+        def reached():
+            with backends.flags(fp32_precision="ieee"):
+                return backends.cudnn.conv.fp32_precision, backends.cuda.matmul.fp32_precision
+        before = reached()
+        with arithmetic("float32"), arithmetic("tf32"):
+            pass
+        assert reached() == before
+    """
+    subprocess.run([sys.executable, "-c", code], check=True)

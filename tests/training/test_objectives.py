@@ -13,7 +13,7 @@ from nanni_port.networks.normalised import Normalised
 from nanni_port.networks.orientations import oriented
 from nanni_port.networks.registry import build_network
 from nanni_port.training import augmentation, balanced_batches, fine_tuning
-from nanni_port.training.muon import Muon, orthogonalise
+from nanni_port.training.muon import Muon, _updates, orthogonalise
 from tests.samples import stripes
 
 PHOTO = torch.from_numpy(data.camera()[::8, ::8]).float()[None, None]
@@ -28,6 +28,14 @@ def test_orthogonalising_keeps_the_directions_and_evens_their_sizes(seed, rows, 
     inner = left.T @ orthogonalise(torch.from_numpy(matrix)).numpy() @ right.T
     np.testing.assert_allclose(inner, np.diag(inner.diagonal()), 0, 1e-9)
     assert 0.65 < inner.diagonal().min() <= inner.diagonal().max() < 1.25
+
+
+@given(st.lists(st.tuples(st.integers(1, 9), st.integers(1, 9)), min_size=2, max_size=4))
+def test_a_padded_stack_gives_each_matrix_its_own_update(shapes):
+    matrices = [torch.from_numpy(np.random.default_rng(0).normal(size=each)) for each in shapes]
+    norms = torch.arange(1.0, len(shapes) + 1).double()
+    for matrix, norm, update in zip(matrices, norms, _updates(matrices, norms), strict=True):
+        torch.testing.assert_close(update, _updates([matrix], norm[None])[0])
 
 
 def test_muon_steps_by_its_rate_and_fits_a_matrix():
