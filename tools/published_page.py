@@ -2,7 +2,7 @@
 
 To add a run, copy its results.json and scores.mat to reference/reproductions/NAME, and run this.
 NAME is brodatz or omniglot, or it starts with cat or lar. cat-inner-* are runs on the inner split,
-lengths is the record of tools/training_length.py, and omniglot-rate has another learning rate.
+and lengths is the record of tools/training_length.py.
 """
 
 import json
@@ -78,18 +78,15 @@ def _summary(runs: Runs) -> str:
             name += f": {_setting(runs[run])}"
         return [name, *_compared(_published(dataset)[method], _method(runs, run, method))]
 
-    training, hasc = runs["omniglot"]["training"], runs["brodatz"]["methods"]["HASC, 5 maps"]
+    hasc = runs["brodatz"]["methods"]["HASC, 5 maps"]
     recipe = _method(runs, "omniglot", f"{chapter.RECIPE}: {chapter.TWENTY_WAY}")
-    cut = (
-        f", cut short at step {training['steps']:,}" if recipe and not training["finished"] else ""
-    )
     baseline = runs["omniglot"]["methods"][f"{chapter.HAUSDORFF}: {chapter.LAKES_RUNS}"]
     rows = [
         of_folds("cat", "CAT", "NN3 hasc"),
         of_folds("lar", "LAR", "resnet50.tv_in1k"),
         ["[Brodatz](#brodatz), HASC", *_compared(hasc["published"], hasc)],
         [
-            f"[Omniglot](#omniglot), 20-way, the chapter's recipe{cut}",
+            "[Omniglot](#omniglot), 20-way, the chapter's recipe at a constant rate",
             *_compared(chapter.CHAPTER[chapter.TWENTY_WAY] / 100, recipe),
         ],
         ["Lake's runs, his Hausdorff baseline", *_compared(baseline["published"], baseline)],
@@ -163,18 +160,8 @@ def _brodatz_choices(runs: Runs) -> str:
 
 
 def _omniglot(runs: Runs) -> str:
-    training = runs["omniglot"]["training"]
-    if not training["steps"]:
-        status = "**The chapter's recipe has not been run.** Only the shipped model is scored."
-    else:
-        curve = {f"{check['step']:,}": percent(check["accuracy"]) for check in training["curve"]}
-        shown = list(curve)[:: -(len(curve) // 10 + 1)][::-1]
-        ending = "to its end" if training["finished"] else "**and was cut short there**"
-        status = (
-            f"The recipe ran for {training['steps']:,} steps, {ending}. The weights of step "
-            f"{training['best_step']:,} are scored. Device: {runs['omniglot']['device']}.\n\n"
-            + table(["step", *shown], [["held-out accuracy", *(curve[step] for step in shown)]])
-        )
+    run, training = runs["omniglot"], runs["omniglot"]["training"]
+    status = f"{training['steps']:,} steps. Device: {run['device']}."
     rows = (
         [
             task.replace("_", " "),
@@ -186,27 +173,6 @@ def _omniglot(runs: Runs) -> str:
     return f"{status}\n\n{table(['task', 'published', *_MODELS], rows)}"
 
 
-def _omniglot_rate(runs: Runs) -> str:
-    """The run at another learning rate, beside the chapter's recipe."""
-    names = {"the recipe's": "omniglot"}
-    names[f"{runs['omniglot-rate']['training']['learning_rate']:g}"] = "omniglot-rate"
-    tasks = chapter.TWENTY_WAY, chapter.VERIFICATION
-
-    def cells(run: str) -> list[str]:
-        training = runs[run]["training"]
-        curve = {check["step"]: percent(check["accuracy"]) for check in training["curve"]}
-        return [
-            f"{training['steps']:,}" + ("" if training["finished"] else ", **cut short**"),
-            *(curve[step] for step in _RATE_STEPS),
-            f"{curve[training['best_step']]}, at {training['best_step']:,}",
-            *(_obtained(_method(runs, run, f"{chapter.RECIPE}: {task}")) for task in tasks),
-        ]
-
-    header = ["rate", "steps", *(f"held out, at {step:,}" for step in _RATE_STEPS), "best", *tasks]
-    return table(header, ([rate, *cells(run)] for rate, run in names.items()))
-
-
-_RATE_STEPS = (1000, 5000, 10_000)
 _MODELS = (chapter.RECIPE, chapter.SHIPPED)
 _BLOCKS: dict[str, Callable[[Runs], str]] = {
     "summary": _summary,
@@ -217,7 +183,6 @@ _BLOCKS: dict[str, Callable[[Runs], str]] = {
     "brodatz": _brodatz,
     "brodatz-choices": _brodatz_choices,
     "omniglot": _omniglot,
-    "omniglot-rate": _omniglot_rate,
 }
 
 if __name__ == "__main__":

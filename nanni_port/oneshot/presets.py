@@ -32,7 +32,7 @@ class BalancedPairs(OneShotObjective):
     """
 
     preset: str = "paper"
-    iterations: int = 15_000
+    iterations: int = 6000
     batch_size: int = 32
     learning_rate: float = 3e-4
     grad_decay_sq: float = 0.999
