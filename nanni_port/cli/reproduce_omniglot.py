@@ -93,7 +93,8 @@ def omniglot(
 
     note(overview)
     with claimed(out, _KIND, names):
-        models, record = {chapter.SHIPPED: OneShotModel.load(device=device)}, {}
+        models = {chapter.SHIPPED: OneShotModel.load(device=device)}
+        record: dict[str, Any] = {}
         if objective.iterations:
             trained, record = chapter.train_recipe(background, objective, attempt, out / _WORK)
             models = {chapter.RECIPE: trained} | models
