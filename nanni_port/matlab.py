@@ -13,18 +13,38 @@ import inspect
 from collections.abc import Callable
 from typing import Any, cast
 
-from nanni_port.compat.adamupdate import adamupdate as _adamupdate
+from nanni_port.compat.dl_operations import crossentropy as _crossentropy
+from nanni_port.compat.dl_operations import fullyconnect as _fullyconnect
+from nanni_port.compat.dl_operations import mse as _mse
+from nanni_port.compat.dl_operations import relu as _relu
+from nanni_port.compat.dl_operations import sigmoid as _sigmoid
+from nanni_port.compat.dl_operations import softmax as _softmax
+from nanni_port.compat.dlarray import dlarray as _dlarray
+from nanni_port.compat.dlarray import dlfeval as _dlfeval
+from nanni_port.compat.dlarray import dlgradient as _dlgradient
+from nanni_port.compat.dlarray import extractdata as _extractdata
+from nanni_port.compat.dlnetwork import dlnetwork as _dlnetwork
+from nanni_port.compat.image_datastore import image_datastore, split_each_label
+from nanni_port.compat.image_datastore import readimage as _readimage
 from nanni_port.compat.imread import imread as _imread
 from nanni_port.compat.imresize import imresize as _imresize
 from nanni_port.compat.kmeans import kmeans as _kmeans
+from nanni_port.compat.layer_graph import layer_graph
+from nanni_port.compat.layers import layer_function
 from nanni_port.compat.libsvm import svmpredict as _svmpredict
 from nanni_port.compat.libsvm import svmtrain as _svmtrain
+from nanni_port.compat.predict import classify as _classify
+from nanni_port.compat.predict import forward as _forward
+from nanni_port.compat.predict import predict as _predict
 from nanni_port.compat.random import rand as _rand
 from nanni_port.compat.random import randi as _randi
 from nanni_port.compat.random import randn as _randn
 from nanni_port.compat.random import randperm as _randperm
 from nanni_port.compat.random import rng as _rng
 from nanni_port.compat.rgb2gray import rgb2gray as _rgb2gray
+from nanni_port.compat.updates import adamupdate as _adamupdate
+from nanni_port.compat.updates import dlupdate as _dlupdate
+from nanni_port.compat.updates import sgdmupdate as _sgdmupdate
 from nanni_port.io.mat_workspace import load as _load
 from nanni_port.io.mat_workspace import save as _save
 from nanni_port.toolbox.cells_to_multi_array import cells_to_multi_array
@@ -59,33 +79,70 @@ __all__ = [
     "GetVectorization",
     "TestsSiameseDissimilarity_TOOL2021color",
     "adamupdate",
+    "averagePooling2dLayer",
+    "batchNormalizationLayer",
     "cellsToMultiArray",
+    "classify",
     "clustering",
     "clusteringUnsupervised",
+    "convolution2dLayer",
+    "crossentropy",
+    "dlarray",
+    "dlfeval",
+    "dlgradient",
+    "dlnetwork",
+    "dlupdate",
+    "dropoutLayer",
     "evaluateSiamese",
     "extractClasses",
+    "extractdata",
+    "featureInputLayer",
+    "flattenLayer",
+    "forward",
     "forwardSiamese",
+    "fullyConnectedLayer",
+    "fullyconnect",
     "getDissimilaritySpace",
     "getSiameseBatch",
+    "globalAveragePooling2dLayer",
+    "globalMaxPooling2dLayer",
+    "groupedConvolution2dLayer",
     "hascImage",
+    "imageDatastore",
+    "imageInputLayer",
     "imread",
     "imresize",
     "kmeans",
+    "layerGraph",
+    "leakyReluLayer",
     "load",
+    "maxPooling2dLayer",
     "modelGradients",
+    "mse",
+    "predict",
     "predictSiamese",
     "predictSiamesePreCalculate",
     "rand",
     "randi",
     "randn",
     "randperm",
+    "readimage",
+    "relu",
+    "reluLayer",
     "rgb2gray",
     "rng",
     "save",
     "separateClassesIdx",
+    "sgdmupdate",
+    "sigmoid",
+    "sigmoidLayer",
+    "softmax",
+    "softmaxLayer",
+    "splitEachLabel",
     "squarepad",
     "svmpredict",
     "svmtrain",
+    "tanhLayer",
     "trainSiamese_Summer2020",
 ]
 
@@ -106,6 +163,10 @@ def _named[F: Callable[..., Any]](name: str, function: F) -> F:
     named.__name__, named.__qualname__, named.__module__ = name, name, __name__
     named.__doc__ = (function.__doc__ or "").replace(f">>> {function.__name__}(", f">>> {name}(")
     return cast(F, named)
+
+
+def _layer(name: str) -> Callable[..., Any]:
+    return _named(name, layer_function(name))
 
 
 # Images and batches
@@ -151,9 +212,49 @@ imread = _named("imread", _imread)
 imresize = _named("imresize", _imresize)
 rgb2gray = _named("rgb2gray", _rgb2gray)
 kmeans = _named("kmeans", _kmeans)
-adamupdate = _named("adamupdate", _adamupdate)
 rng = _named("rng", _rng)
 rand = _named("rand", _rand)
 randn = _named("randn", _randn)
 randi = _named("randi", _randi)
 randperm = _named("randperm", _randperm)
+
+# Deep Learning Toolbox
+dlarray = _named("dlarray", _dlarray)
+extractdata = _named("extractdata", _extractdata)
+dlfeval = _named("dlfeval", _dlfeval)
+dlgradient = _named("dlgradient", _dlgradient)
+fullyconnect = _named("fullyconnect", _fullyconnect)
+sigmoid = _named("sigmoid", _sigmoid)
+relu = _named("relu", _relu)
+softmax = _named("softmax", _softmax)
+crossentropy = _named("crossentropy", _crossentropy)
+mse = _named("mse", _mse)
+dlnetwork = _named("dlnetwork", _dlnetwork)
+forward = _named("forward", _forward)
+predict = _named("predict", _predict)
+classify = _named("classify", _classify)
+sgdmupdate = _named("sgdmupdate", _sgdmupdate)
+dlupdate = _named("dlupdate", _dlupdate)
+layerGraph = _named("layerGraph", layer_graph)
+imageDatastore = _named("imageDatastore", image_datastore)
+readimage = _named("readimage", _readimage)
+splitEachLabel = _named("splitEachLabel", split_each_label)
+adamupdate = _named("adamupdate", _adamupdate)
+
+imageInputLayer = _layer("imageInputLayer")
+featureInputLayer = _layer("featureInputLayer")
+convolution2dLayer = _layer("convolution2dLayer")
+groupedConvolution2dLayer = _layer("groupedConvolution2dLayer")
+fullyConnectedLayer = _layer("fullyConnectedLayer")
+batchNormalizationLayer = _layer("batchNormalizationLayer")
+maxPooling2dLayer = _layer("maxPooling2dLayer")
+averagePooling2dLayer = _layer("averagePooling2dLayer")
+globalMaxPooling2dLayer = _layer("globalMaxPooling2dLayer")
+globalAveragePooling2dLayer = _layer("globalAveragePooling2dLayer")
+reluLayer = _layer("reluLayer")
+leakyReluLayer = _layer("leakyReluLayer")
+tanhLayer = _layer("tanhLayer")
+sigmoidLayer = _layer("sigmoidLayer")
+softmaxLayer = _layer("softmaxLayer")
+dropoutLayer = _layer("dropoutLayer")
+flattenLayer = _layer("flattenLayer")

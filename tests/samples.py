@@ -6,9 +6,8 @@ import numpy as np
 import torch
 from PIL import Image
 
-from nanni_port.compat.dlnetwork import initialise
 from nanni_port.compat.random import Stream
-from nanni_port.engine.twin import Twin
+from nanni_port.networks.toolbox import Topology, build_twin
 
 QUICK = ("--networks", "Small80", "--iterations", 3, "--batch-size", 6)
 PAPER = ("--preset", "paper", "--networks", "NN3", "--k", 2, "--iterations", 1, "--batch-size", 3)
@@ -37,8 +36,7 @@ def write_folders(root, images, labels, suffix=".png"):
 
 def small_twin(layers, shape=(1, 24, 20), features=9, seed=0, precision="float32"):
     """With weights large enough that every layer matters."""
-    twin = Twin(layers, shape, features)
-    initialise(twin, Stream(seed))
+    twin = build_twin(Topology(None, layers, features), shape, Stream(seed))
     with torch.no_grad():
         for weight in list(twin.parameters())[::2]:
             weight /= weight.std() * (weight.numel() / weight.shape[-1]) ** 0.5

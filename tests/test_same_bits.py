@@ -19,8 +19,8 @@ from nanni_port.conformance.cases import arithmetic
 from nanni_port.conformance.setting import Setting
 from nanni_port.engine import pairs
 from nanni_port.engine.backends.cpu import spectral, training
-from nanni_port.engine.backends.cpu.vectors import LANES
 from nanni_port.engine.portable import REVISION
+from nanni_port.engine.simd.vectors import LANES
 from nanni_port.store.checkpoints import FileCheckpoint
 from tests.samples import PAPER, QUICK, stripes, threads, write_folders
 

@@ -1,127 +1,317 @@
-"""A network's learnables as ``dlnetwork`` lays them out and draws them."""
+"""``dlnetwork``: a twin, with its layers and learnables as MATLAB names and lays them out."""
 
+import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from nanni_port.compat.random import Stream
+from nanni_port.compat.arrays import size_text
+from nanni_port.compat.dl_operations import reshaped
+from nanni_port.compat.dlarray import Table, as_tensor, extractdata, trace, wrapped
+from nanni_port.compat.initialisers import drawn
+from nanni_port.compat.layer_graph import LayerGraph, layer_graph, to_chain
+from nanni_port.compat.layers import STATE, STATISTICS, Layer
+from nanni_port.compat.random import Stream, current
+from nanni_port.engine.devices import check_fits, place, resolve_device
+from nanni_port.engine.operations import BatchNorm, Normalise
 from nanni_port.engine.twin import Twin
 from nanni_port.errors import InputError
 
-NARROW_NORMAL = 0.01
+Size = tuple[int, ...]
 
 
-def learnable_shapes(network: nn.Module) -> list[tuple[int, ...]]:
-    """MATLAB's size of each learnable: weights, then bias, layer after layer.
+class DlNetwork(Twin):
+    """What `dlnetwork`, `load` and ``trainSiamese_Summer2020`` return. It is a torch module.
+
+    Attributes
+    ----------
+    Layers : list of layers
+        Copies, with their present weights.
+    Learnables, State : Table
+        The weights, and the statistics of batch norm. Both can be assigned.
+    Class : str
+        ``dlnetwork``, or for a loaded network perhaps ``SeriesNetwork`` or ``DAGNetwork``.
+    """
+
+    def __init__(self, layers: Any, matlab_class: str = "dlnetwork") -> None:
+        """With no weights yet: see `assemble`."""
+        named = layer_graph(layers).Layers
+        super().__init__(*to_chain(named))
+        self.Class, self.passes = matlab_class, 0  # `forward` counts them, to seed its dropout
+        self._layers = [x.changed(**dict.fromkeys(_arrays_of(x))) for x in named]
+        self._learnable_rows = [(x.Name, name) for x in named for name in x.learnables]
+        self.rate_factors = [
+            x.values[f"{name.removesuffix('s')}LearnRateFactor"]
+            for x in named
+            for name in x.learnables
+        ]
+        for parameter, factor in zip(self.parameters(), self.rate_factors, strict=True):
+            vars(parameter)["rate_factor"] = factor
+        for layer, module in self.batch_norms:
+            module.momentum = layer.MeanDecay
+
+    @property
+    def batch_norms(self) -> list[tuple[Layer, Any]]:
+        """Each such layer, with its module."""
+        modules = (module for module in self.modules() if isinstance(module, BatchNorm))
+        return list(zip((x for x in self._layers if STATE[0] in x.values), modules, strict=True))
+
+    @property
+    def normaliser(self) -> Normalise | None:
+        return next((m for m in self.modules() if isinstance(m, Normalise)), None)
+
+    @property
+    def takes_images(self) -> bool:
+        return self._layers[0].function == "imageInputLayer"
+
+    @property
+    def gives_vectors(self) -> bool:
+        return not self.takes_images or any(x.kind in ("fc", "flatten") for x in self.chain)
+
+    @property
+    def classes(self) -> Any:
+        """Their names, if it ends in a classification layer."""
+        return self._layers[-1].values.get("Classes")
+
+    @property
+    def Learnables(self) -> Table:
+        values = []
+        for parameter, size in zip(self.parameters(), learnable_shapes(self), strict=True):
+            lay_out = partial(in_matlab_layout, self, size=size)
+            values.append(
+                wrapped(lay_out(parameter if trace.get() is not None else parameter.data))
+            )
+            values[-1].origin = parameter, lay_out
+        return Table(values, self._learnable_rows, partial(set_learnables, self))
+
+    @Learnables.setter
+    def Learnables(self, values: Sequence[Any]) -> None:
+        set_learnables(self, values)
+
+    @property
+    def State(self) -> Table:
+        offsets = zip(self._learnable_rows, learnable_shapes(self), strict=True)
+        sizes = [size for (_, name), size in offsets if name == "Offset" for _ in STATE]
+        rows = [(layer.Name, name) for layer, _ in self.batch_norms for name in STATE]
+        values = (wrapped(x.view(size)) for x, size in zip(self._state, sizes, strict=True))
+        return Table(values, rows, partial(setattr, self, "State"))
+
+    @State.setter
+    def State(self, values: Sequence[Any]) -> None:
+        state = self.State
+        checked = _checked(state.rows, values, [tuple(x.shape) for x in state])
+        for tensor, value in zip(self._state, checked, strict=True):
+            tensor.data = value.flatten().to(tensor, copy=True)
+
+    def state_after(self, buffers: dict[str, Tensor]) -> Table:
+        """`State`, from copies of its buffers that a batch has updated."""
+        state, new = self.State, [x for name, x in buffers.items() if ".running_" in name]
+        # torch has one decay, which is the mean's.
+        shares = [s for x, _ in self.batch_norms for s in (1, x.VarianceDecay / (x.MeanDecay or 1))]
+        values = zip(state, new, shares, strict=True)
+        return Table((a.lerp(b.view(a.shape), share) for a, b, share in values), state.rows)
+
+    @property
+    def _state(self) -> list[Tensor]:
+        return [x for _, m in self.batch_norms for x in (m.running_mean, m.running_var)]
+
+    @property
+    def Layers(self) -> list[Layer]:
+        layers = {layer.Name: layer.changed() for layer in self._layers}
+        for table in (self.Learnables, self.State):
+            for (layer, name), value in zip(table.rows, table, strict=True):
+                layers[layer].values[name] = extractdata(value)
+        first = layers[self._layers[0].Name]
+        if (module := self.normaliser) and first.Normalization == "zscore" and first.Mean is None:
+            # A model file keeps only what the normalisation comes to.
+            stored = (extractdata(x).transpose(1, 2, 0) for x in (module.shift, module.scale))
+            first.values.update(zip(STATISTICS, stored, strict=False))
+        return list(layers.values())
+
+    @property
+    def Connections(self) -> dict[str, list[str]]:
+        return LayerGraph(self._layers).Connections
+
+    def __repr__(self) -> str:
+        lines = (f"\n  {number:>2}  {layer!r}" for number, layer in enumerate(self._layers, 1))
+        return f"{self.Class} of {len(self._layers)} layers:{''.join(lines)}"
+
+
+def dlnetwork(
+    layers: Any,
+    *,
+    stream: Stream | None = None,
+    device: str | torch.device = "auto",
+    precision: str = "float32",
+) -> DlNetwork:
+    """Make a network from a chain of layers, and draw its weights as MATLAB does.
+
+    Parameters
+    ----------
+    layers : list of layers, or layer graph
+        It starts with an input layer. Weights that a layer already has are kept.
+    stream : Stream, optional
+        Draw from this stream, and not from the default one.
+    device : str
+        ``auto``, ``cpu``, ``gpu`` or ``cuda:N``.
+    precision : str
+        ``float32`` or ``float64``.
+
+    Returns
+    -------
+    network
+        With ``Layers``, ``Connections``, ``Learnables`` and ``State``. It goes to `forward` and
+        `predict`, to `save`, and wherever ``metodo`` or ``networks=`` goes.
+    """
+    named, where = layer_graph(layers).Layers, resolve_device(device)
+    if len(named) > 1 and not named[-1].kind.word:
+        raise InputError(f"A dlnetwork takes no {named[-1].Class}. Leave out the last layer.")
+    with torch.device("meta"):
+        size = 4 * sum(p.numel() for p in DlNetwork(named).parameters())
+    check_fits("The network's weights", size, where)
+    network = assemble(named, current(stream))
+    place(network, where, precision)
+    return network
+
+
+def assemble(
+    layers: Any, stream: Stream | None, matlab_class: str = "dlnetwork", double: bool = False
+) -> DlNetwork:
+    """On the CPU, with what the layers hold and the rest drawn. With no stream, with neither."""
+    layers = layer_graph(layers).Layers
+    network = DlNetwork(layers, matlab_class).eval()
+    if double:
+        network.double().precision = "float64"
+    if stream is None:
+        return network
+    given = [(layer, name) for layer in layers for name in layer.learnables]
+    for (layer, name), size, parameter in zip(
+        given, learnable_shapes(network), network.parameters(), strict=True
+    ):
+        rule, held = layer.values[f"{name}Initializer"], layer.values[name]
+        value = drawn(rule, size, stream) if held is None else held
+        (value,) = _checked([(layer.Name, name)], [value], [size])
+        # The largest array by far is drawn in the twin's layout, and is adopted with no copy.
+        parameter.data = _own_layout(network, value, parameter, held is not None or callable(rule))
+    held = [layer.values[name] for layer in layers for name in STATE if name in layer.values]
+    network.State = [y if x is None else x for x, y in zip(held, network.State, strict=True)]
+    if module := network.normaliser:
+        for buffer, values in zip(
+            (module.shift, module.scale), _normalisation(layers[0], network), strict=True
+        ):
+            buffer.copy_(torch.tensor(values).permute(2, 0, 1))
+    return network
+
+
+def _normalisation(layer: Layer, network: Twin) -> tuple[np.ndarray, np.ndarray]:
+    """The shift and the scale that an input layer comes to, each of three axes."""
+    channels, height, width = network.input_shape
+
+    def statistic(name: str, default: float) -> np.ndarray:
+        value = np.array(default if layer.values[name] is None else layer.values[name], float)
+        if value.size in (1, channels):
+            return value.reshape(1, 1, -1)
+        if value.size != channels * height * width or value.shape[0] != height:
+            raise InputError(
+                f"{layer.Name}'s {name} must be one number, one for each channel, or "
+                f"{height}×{width}×{channels}; got {size_text(value.shape)}."
+            )
+        return value.reshape(height, width, channels)
+
+    if layer.Normalization.startswith("rescale"):
+        low = -1 if layer.Normalization == "rescale-symmetric" else 0
+        least = statistic("Min", low)
+        scale = (statistic("Max", 1) - least) / (1 - low)
+        scale[scale == 0] = 1
+        return least - low * scale, scale
+    is_scaled = layer.Normalization == "zscore"
+    scale = statistic("StandardDeviation", 1) if is_scaled else np.ones((1, 1, 1))
+    return statistic("Mean", 0), np.where(scale == 0, 1, scale)
+
+
+def _arrays_of(layer: Layer) -> list[str]:
+    return [*layer.learnables, *(name for name in STATE if name in layer.values)]
+
+
+def learnable_shapes(network: nn.Module) -> list[Size]:
+    """MATLAB's size of each learnable, layer after layer.
 
     A module that is not a :class:`Twin` has no MATLAB counterpart, and keeps torch's sizes.
     """
     if not isinstance(network, Twin):
         return [tuple(parameter.shape) for parameter in network.parameters()]
-    sizes: list[tuple[int, ...]] = []
-    for block, (channels, _, _) in zip(network.blocks, network.shapes, strict=False):
-        groups = block.groups
-        filters = (block.filters // groups, groups) if groups > 1 else (block.filters,)
-        sizes += [(block.size, block.size, channels // groups, *filters), (1, 1, *filters)]
-    return [*sizes, (network.features, math.prod(network.shapes[-1])), (network.features, 1)]
+    sizes: list[Size] = []
+    is_vector = not getattr(network, "takes_images", True)
+    for layer, shape in zip(network.chain, network.sizes, strict=False):
+        is_vector |= layer.kind in ("fc", "flatten")
+        if layer.kind == "conv":
+            filters = (layer.filters, layer.groups) if layer.groups > 1 else (layer.filters,)
+            sizes += [(*layer.size, shape[0] // layer.groups, *filters), (1, 1, *filters)]
+        elif layer.kind == "fc":
+            sizes += [(layer.filters, math.prod(shape)), (layer.filters, 1)]
+        elif layer.kind == "batchnorm":
+            sizes += [(shape[0], 1) if is_vector else (1, 1, shape[0])] * 2
+    return sizes
+
+
+def in_matlab_layout(network: nn.Module, tensor: Tensor, size: Size) -> Tensor:
+    """A view of a parameter, or of its gradient."""
+    return reshaped(tensor.T if isinstance(network, Twin) and tensor.ndim == 2 else tensor, size)
+
+
+def _own_layout(network: nn.Module, value: Tensor, parameter: Tensor, is_copied: bool) -> Tensor:
+    is_dense = isinstance(network, Twin) and parameter.ndim == 2
+    own = reshaped(value.T if is_dense else value, parameter.shape)
+    return own.to(parameter, copy=is_copied).contiguous()
+
+
+def _checked(rows: Sequence[Any], values: Sequence[Any], sizes: Sequence[Size]) -> list[Tensor]:
+    """``values`` as tensors of these sizes. Axes of length 1 do not count."""
+    if len(values) != len(sizes):
+        raise InputError(f"The network has {len(sizes)} such values; got {len(values)}.")
+    tensors = [as_tensor(value).detach() for value in values]
+    for (layer, name), tensor, size in zip(rows, tensors, sizes, strict=True):
+        if [n for n in tensor.shape if n != 1] != [n for n in size if n != 1]:
+            given = size_text(tuple(tensor.shape))
+            raise InputError(f"{layer}'s {name} must be {size_text(size)}; got {given}.")
+    return [tensor.reshape(size) for tensor, size in zip(tensors, sizes, strict=True)]
 
 
 def to_matlab(network: nn.Module, tensors: Sequence[Tensor]) -> list[np.ndarray]:
     """One tensor for each parameter (gradients, say), in MATLAB's layouts. Views, where it can."""
-    arrays = [tensor.detach().cpu().numpy() for tensor in tensors]
-    if isinstance(network, Twin):
-        arrays[-2] = arrays[-2].T
-    sizes = learnable_shapes(network)
-    return [array.reshape(size, order="F") for array, size in zip(arrays, sizes, strict=True)]
+    pairs = zip(tensors, learnable_shapes(network), strict=True)
+    return [extractdata(in_matlab_layout(network, tensor, size)) for tensor, size in pairs]
 
 
-@torch.no_grad()
-def from_matlab(network: nn.Module, arrays: Sequence[ArrayLike], into: Sequence[Tensor]) -> None:
-    """The inverse of :func:`to_matlab`, writing ``into`` one tensor for each parameter."""
+def from_matlab(network: nn.Module, values: Sequence[Any], is_copied: bool = True) -> list[Tensor]:
+    """The inverse of `to_matlab`: a tensor like each parameter."""
     sizes = learnable_shapes(network)
-    if len(arrays) != len(sizes):
-        raise InputError(f"The network has {len(sizes)} learnables; got {len(arrays)}.")
-    for number, (given, size) in enumerate(zip(arrays, sizes, strict=True), 1):
-        if [n for n in np.shape(given) if n != 1] != [n for n in size if n != 1]:
-            raise InputError(f"Learnable {number} must be {size}; got {np.shape(given)}.")
-    for given, size, tensor in zip(arrays, sizes, into, strict=True):
-        array = np.reshape(given, size)
-        if isinstance(network, Twin) and tensor.ndim == 2:
-            array = array.T
-        tensor.copy_(
-            torch.from_numpy(np.require(array.reshape(tensor.shape, order="F"), None, ["C", "W"]))
-        )
+    numbered = [("The network", f"learnable {n}") for n in range(1, len(sizes) + 1)]
+    checked = _checked(getattr(network, "_learnable_rows", numbered), values, sizes)
+    pairs = zip(checked, network.parameters(), strict=True)
+    return [_own_layout(network, value, parameter, is_copied) for value, parameter in pairs]
 
 
 def learnables(network: nn.Module) -> list[np.ndarray]:
-    """``dlnet.Learnables.Value``."""
+    """``dlnet.Learnables.Value``, for any torch module."""
     return to_matlab(network, list(network.parameters()))
 
 
-def set_learnables(network: nn.Module, arrays: Sequence[ArrayLike]) -> None:
-    """Assign to ``dlnet.Learnables.Value``."""
-    from_matlab(network, arrays, list(network.parameters()))
+def set_learnables(network: nn.Module, values: Sequence[Any]) -> None:
+    """Assign to ``dlnet.Learnables.Value``. What was read from it before keeps its values."""
+    for parameter, tensor in zip(network.parameters(), from_matlab(network, values), strict=True):
+        parameter.data = tensor
 
 
-def to_struct(twin: Twin) -> dict[str, Any]:
-    """The plain values from which `from_struct`, or ``importNetwork.m``, rebuilds a network."""
-    channels, height, width = twin.input_shape
-    return {
-        "layers": twin.layers,
-        "inputSize": np.array([[height, width, channels]], float),
-        "learnables": learnables(twin),
-        "losses": np.array(twin.losses, float),
-    }
-
-
-def is_struct(value: Any) -> bool:
-    """Whether ``value`` has the fields that `from_struct` needs."""
-    return isinstance(value, dict) and {"layers", "inputSize", "learnables"} <= set(value)
-
-
-def from_struct(fields: Mapping[str, Any]) -> Twin:
-    """The network on the CPU, in double precision if its learnables are."""
-    height, width, channels = np.ravel(fields["inputSize"]).astype(int).tolist()
-    values = fields["learnables"]
-    twin = Twin(fields["layers"], (channels, height, width), np.size(values[-1]))
-    if np.asarray(values[-1]).dtype == np.float64:
-        twin.double().precision = "float64"
-    set_learnables(twin, values)
-    twin.losses = np.ravel(fields.get("losses", [])).tolist()
-    return twin.eval()
-
-
-def glorot(size: tuple[int, ...], fan_in: int, fan_out: int, stream: Stream) -> np.ndarray:
-    """MATLAB's default initial weights."""
-    return ((2 * stream.rand(*size) - 1) * math.sqrt(6 / (fan_in + fan_out))).astype(np.float32)
-
-
-def initialise(twin: Twin, stream: Stream) -> None:
-    """Draw the learnables: ``narrow-normal``, but Glorot with no bias in grouped layers."""
-
-    def narrow_normal(size: tuple[int, ...]) -> np.ndarray:
-        return stream.randn(*size, dtype=np.float32, scale=NARROW_NORMAL)
-
-    sizes = learnable_shapes(twin)
-    for layer, weight_size, bias_size in zip(
-        [*twin.convolutions, twin.dense], sizes[::2], sizes[1::2], strict=True
-    ):
-        if len(weight_size) == 5:
-            height, width, channels, filters, _ = weight_size
-            area = height * width
-            weight = glorot(weight_size, area * channels, area * filters, stream)
-            bias = np.zeros(bias_size, np.float32)
-        else:
-            weight, bias = narrow_normal(weight_size), narrow_normal(bias_size)
-        # The largest array by far is already in the twin's layout: adopt it, with no copy.
-        for parameter, array in zip(
-            layer.parameters(), (weight.T if layer is twin.dense else weight, bias), strict=True
-        ):
-            parameter.data = torch.from_numpy(
-                np.ascontiguousarray(array.reshape(parameter.shape, order="F"))
-            )
+def with_learnables[N: nn.Module](network: N, values: Sequence[Any]) -> N:
+    """A copy of the network that adopts these arrays. It takes over the kernels' spare memory."""
+    pairs = zip(network.parameters(), from_matlab(network, values, False), strict=True)
+    memo: dict[int, Any] = {id(old): nn.Parameter(new, old.requires_grad) for old, new in pairs}
+    for name in ("spare_memory", "_layers", "chain", "blocks"):
+        memo[id(shared)] = (shared := getattr(network, name, None))
+    return copy.deepcopy(network, memo)

@@ -6,6 +6,7 @@ array([[0.8147, 0.9058, 0.127 ]])
 array([[6, 3, 5, 1, 2, 4]])
 """
 
+import copy
 import secrets
 from collections.abc import Mapping
 from typing import Any
@@ -152,6 +153,11 @@ _default = Stream()
 def current(stream: Stream | None = None) -> Stream:
     """``stream``, or the default one that ``rng`` seeds."""
     return _default if stream is None else stream
+
+
+def dropout_seed(stream: Stream | None) -> int:
+    """A seed that follows the stream without moving it: MATLAB's GPU has a generator of its own."""
+    return int(copy.deepcopy(current(stream)).rand() * 2**31)
 
 
 def rng(

@@ -28,12 +28,12 @@ FAULTS = {
         "NN3, grey",
     ),
     "torch's flatten order in training": Fault(
-        "engine.backends.torch:flatten", ".transpose(2, 3)", "", "step"
+        "engine.operations:flatten", ".transpose(2, 3)", "", "step"
     ),
     "torch's Adam epsilon": Fault(
-        "engine.adam:Adam.step",
-        "size, self.epsilon,",
-        "size, self.epsilon * correction,",
+        "engine.adam:adam_step",
+        "size, epsilon,",
+        "size, epsilon * correction,",
         "step",
     ),
     "β₂ of 0.999": Fault(
@@ -42,7 +42,7 @@ FAULTS = {
         "grad_decay, 0.999)",
         "driver: raw, grey",
     ),
-    "a leak of 0.02": Fault("engine.layers:parse", "SLOPES[word]", "2 * SLOPES[word]", "NN2, grey"),
+    "a leak of 0.02": Fault("engine.layers:blocks_of", "* layer.number", "* 0.02", "NN2, grey"),
     "no sigmoid on embeddings": Fault("engine.projection:embed", "head.sigmoid(", "(", "NN3, grey"),
     "28 levels": Fault("toolbox.hasc.get_entropy_mi:levels_of", " | 1", "", "binaries"),
     "natural logarithms": Fault(

@@ -1,24 +1,10 @@
-"""The one description of a twin network, from which every way of running it is derived.
+"""The layers that the tuned kernels run, as blocks: those of the toolbox's networks."""
 
-A network is a line of words, such as ``"conv10x64 relu pool conv7x128/4 leaky"``:
-
-==================  ================================================================
-``conv7x128``       128 filters of 7×7, no padding; ``/4`` adds a stride of 4
-``conv7x64*2``      2 groups of 64 filters each
-``pool``            2×2 maximum, stride 2; an odd row or column is dropped
-``relu``, ``leaky`` slope 0 or 0.01 below zero
-``dropout``         half of the input pixels, in training; only as the first word
-==================  ================================================================
-"""
-
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
-from nanni_port.errors import InputError
-
-SLOPES = {"relu": 0.0, "leaky": 0.01}
-DROPOUT = 0.5
-_CONVOLUTION = re.compile(r"conv([1-9]\d*)x([1-9]\d*)(?:\*([1-9]\d*))?(?:/([1-9]\d*))?")
+from nanni_port.engine.chain import Layer, Shape
 
 
 @dataclass(frozen=True)
@@ -49,38 +35,36 @@ class Block:
         return (side * self.pool - 1) * self.stride + self.size
 
 
-def parse(layers: str) -> list[Block]:
-    """The blocks of a description.
+class Tuned(Protocol):
+    """What a backend sees of a `Twin`, which describes these."""
 
-    >>> parse("conv7x128/4 pool relu pool")
+    blocks: list[Block]
+    shapes: list[Shape]
+    used_shape: Shape
+    convolutions: Any
+    dense: Any
+    precision: str
+
+
+def blocks_of(chain: Sequence[Layer]) -> list[Block]:
+    """The blocks of these layers. There are none if any layer fits no block.
+
+    >>> from nanni_port.engine.chain import parse
+    >>> blocks_of(parse("conv7x128/4 pool relu pool"))
     [Block(size=7, filters=128, groups=1, stride=4, pool=4, slope=0.0)]
     """
     blocks: list[Block] = []
-    for word in layers.removeprefix("dropout").split():
-        if match := _CONVOLUTION.fullmatch(word):
-            size, filters, groups, stride = map(int, match.groups(default="1"))
+    for layer in chain:
+        size, stride, filters, groups = layer.size[0], layer.stride[0], layer.filters, layer.groups
+        if layer == Layer("conv", filters, groups, (size, size), (stride, stride)):
             blocks.append(Block(size, filters * groups, groups, stride))
-        elif blocks and word == "pool":
+        elif blocks and str(layer) == "pool":
             blocks[-1] = replace(blocks[-1], pool=blocks[-1].pool * 2)
-        elif blocks and word in SLOPES:
-            blocks[-1] = replace(blocks[-1], slope=blocks[-1].slope * SLOPES[word])
-        else:
-            raise InputError(f"The layer {word!r} is unknown or out of place in {layers!r}.")
+        elif blocks and layer.kind in ("relu", "leaky") and 0 <= layer.number < 1:
+            blocks[-1] = replace(blocks[-1], slope=blocks[-1].slope * layer.number)
+        elif layer.kind != "flatten" or layer is not chain[-1]:
+            return []
     return blocks
-
-
-def shapes(blocks: list[Block], input_shape: tuple[int, ...]) -> list[tuple[int, int, int]]:
-    """(channels, height, width) of the input, and after each block."""
-    channels, height, width = input_shape
-    result = [(channels, height, width)]
-    for block in blocks:
-        height, width = block.pooled(height), block.pooled(width)
-        if min(height, width) < 1:
-            raise InputError(
-                f"Images of {input_shape[1]}×{input_shape[2]} are too small for this network."
-            )
-        result.append((block.filters, height, width))
-    return result
 
 
 def receptive_field(blocks: list[Block], height: int, width: int) -> tuple[int, int]:
@@ -88,7 +72,7 @@ def receptive_field(blocks: list[Block], height: int, width: int) -> tuple[int, 
 
     ``height`` and ``width`` are those of the maps. Pools and strides drop the rest of the image.
 
-    >>> receptive_field(parse("conv7x128/4 pool conv3x64 pool"), 3, 3)
+    >>> receptive_field([Block(7, 128, stride=4, pool=2), Block(3, 64, pool=2)], 3, 3)
     (67, 67)
     """
     for block in reversed(blocks):

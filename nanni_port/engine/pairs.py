@@ -1,5 +1,7 @@
 """A batch of pairs through a Siamese network, in chunks that fit in memory."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -17,6 +19,7 @@ from nanni_port.engine.projection import Images, as_input, images_within
 
 # The chunks decide the order of the sums. A portable network keeps to the memory budget by itself.
 _PORTABLE_CHUNK_BYTES = 2 << 30
+_SAMPLED = 17  # one pixel in so many tells most images apart
 
 
 class Pairs(NamedTuple):
@@ -102,7 +105,7 @@ def pair_embeddings(
     for rows in _chunks(pairs if shared else np.arange(pairs.size).reshape(-1, 2), limit):
         if shared:
             distinct, position = np.unique(pairs[rows].T, return_inverse=True)
-            f1, f2 = _gather(embed(distinct), position.ravel()).chunk(2)
+            f1, f2 = gather(embed(distinct), position.ravel()).chunk(2)
         elif network.dropout:
             f1, f2 = embed(pairs[rows].T.ravel(), kept[:, rows].flatten(0, 1)).chunk(2)
         else:  # batch norm sees each side by itself
@@ -110,7 +113,30 @@ def pair_embeddings(
         yield rows, f1, f2
 
 
-def _gather(rows: Tensor, position: np.ndarray) -> Tensor:
+class DistinctImages:
+    """Numbers the images that it is shown. Those that are equal in single precision share one."""
+
+    def __init__(self) -> None:
+        self._images: list[np.ndarray] = []
+        self._numbers: dict[bytes, list[int]] = defaultdict(list)  # by a sample of the pixels
+
+    def add(self, *batches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The images that are new, in single precision, and the number of every image."""
+        new = np.empty((sum(map(len, batches)), *batches[0].shape[1:]), np.float32)
+        known, numbers = len(self._images), []
+        for given in itertools.chain(*batches):
+            image = new[len(self._images) - known]
+            image[...] = given
+            alike = self._numbers[image.reshape(-1)[::_SAMPLED].tobytes()]
+            number = next((n for n in alike if np.array_equal(self._images[n], image)), None)
+            if number is None:
+                alike.append(number := len(self._images))
+                self._images.append(image)
+            numbers.append(number)
+        return new[: len(self._images) - known], np.array(numbers)
+
+
+def gather(rows: Tensor, position: np.ndarray) -> Tensor:
     """``rows[position]``, by the one gather whose gradient is always summed in one order."""
     return nn.functional.embedding(
         torch.from_numpy(position).to(rows.device, non_blocking=rows.is_cuda), rows

@@ -104,7 +104,7 @@ def dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """The matrix product, in float32 if both are, and otherwise in double."""
-    from nanni_port.engine.backends.cpu import matrices  # it builds on numba's internals
+    from nanni_port.engine.simd import matrices  # it builds on numba's internals
 
     return matrices.product(left, right)
 
@@ -121,7 +121,7 @@ def gram(x: np.ndarray) -> np.ndarray:
 
 def distances(a: np.ndarray, b: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """Σ weights·|a − b| for each row of ``a`` and of ``b``; with no weights, Σ (a − b)²."""
-    from nanni_port.engine.backends.cpu import distances
+    from nanni_port.engine.simd import distances
 
     return distances.distances(a, b, weights)
 

@@ -105,14 +105,14 @@ def as_input(network: nn.Module, images: np.ndarray | Tensor) -> Tensor:
     return single.to(parameter.dtype)
 
 
-def check_shape(network: Network, images: Images) -> None:
+def check_shape(network: Network, images: Images, advice: str = "See squarepad.") -> None:
     """Refuse images that the network was not built for."""
     if tuple(images.shape[1:]) != tuple(network.input_shape):
         wanted, given = (
             "×".join(map(str, (*shape[1:], shape[0])))
             for shape in (network.input_shape, images.shape[1:])
         )
-        raise InputError(f"The network takes {wanted} images, not {given}. See squarepad.")
+        raise InputError(f"The network takes {wanted} images, not {given}. {advice}")
     if len(images) == 0:
         raise InputError("There are no images.")
 

@@ -1,6 +1,7 @@
 """MAT files of every version, as the plain Python values that the toolbox takes and returns."""
 
 import math
+import threading
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,6 +19,7 @@ _SCIPYS_HEADER = b"MATLAB 5.0 MAT-file Platform: "  # MATLAB and mat-io punctuat
 _BYTES = {"double": 8, "single": 4, "char": 2, "logical": 1} | {
     f"{sign}int{8 * size}": size for sign in ("", "u") for size in (1, 2, 4, 8)
 }
+_patching = threading.Lock()
 
 
 def read_mat(path: str | Path, options: ReadOptions = DEFAULTS) -> dict[str, Any]:
@@ -51,7 +53,7 @@ def read_raw(path: str | Path, options: ReadOptions = DEFAULTS) -> dict[str, Any
             options.check_unpacked(path, size)
             with Path(path).open("rb") as file:
                 is_scipys = file.read(len(_SCIPYS_HEADER)) == _SCIPYS_HEADER
-            variables = _read_scipys(path) if is_scipys else matio.load_from_mat(str(path))
+            variables = _read_scipys(path) if is_scipys else _read_matlabs(path)
     except InputError:
         raise
     except Exception as error:  # mat-io reports damage with exceptions of every type
@@ -63,6 +65,27 @@ def read_raw(path: str | Path, options: ReadOptions = DEFAULTS) -> dict[str, Any
             f"{path} is damaged, or is not a MAT file ({error}). Save it again with -v7 or -v7.3."
         ) from error
     return {name: value for name, value in variables.items() if not name.startswith("__")}
+
+
+def _read_matlabs(path: str | Path) -> dict[str, Any]:
+    """mat-io gives each object in an array the array's class, so that every layer is a ``Layer``.
+
+    Each object's own class is in the file, but mat-io has no option to ask for it.
+    """
+    import matio
+    from matio.subsystem import MatSubsystem
+
+    def get_properties(self: Any, number: int) -> Any:
+        if number and is_object(found := self.mcos_object_cache.get(number)):
+            found.classname = self.get_classname(self.get_object_metadata(number)[0])
+        return usual(self, number)
+
+    with _patching:
+        usual, MatSubsystem.get_properties = MatSubsystem.get_properties, get_properties
+        try:
+            return matio.load_from_mat(str(path))
+        finally:
+            MatSubsystem.get_properties = usual
 
 
 def _read_scipys(path: str | Path) -> dict[str, Any]:
@@ -160,7 +183,7 @@ def write_mat(path: str | Path, variables: Mapping[str, Any], version: str = "v7
         The file, which is replaced if it exists.
     variables : dict
         A list or an array of str becomes a cell, a dict a struct, a Python number a double and a
-        1-D array a column. Other arrays keep their class and shape. One of the toolbox's networks
+        1-D array a column. Other arrays keep their class and shape. A network of MATLAB's layers
         becomes a struct of the arrays that `save_network` writes.
     version : "v7" or "v7.3"
         Above 2 GB the file is v7.3 in any case.

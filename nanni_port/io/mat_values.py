@@ -96,13 +96,13 @@ def _is_mat_ios_own(value: Any) -> bool:
 
 
 def _network(module: Any, where: str) -> dict[str, Any]:
-    from nanni_port.compat.dlnetwork import to_struct
-    from nanni_port.engine.twin import Twin
+    from nanni_port.compat.dlnetwork import DlNetwork
+    from nanni_port.compat.network_struct import to_struct
 
-    if not isinstance(module, Twin):
+    if not isinstance(module, DlNetwork):
         raise InputError(
-            f"Cannot save {where}, a {type(module).__name__}: only the toolbox's own networks have "
-            "a counterpart in MATLAB. Save its state_dict() with torch."
+            f"Cannot save {where}, a {type(module).__name__}: only a network of MATLAB's layers "
+            "has a counterpart in MATLAB. Save its state_dict() with torch."
         )
     return to_struct(module)
 
@@ -110,5 +110,5 @@ def _network(module: Any, where: str) -> dict[str, Any]:
 def _refusal(value: Any, where: str) -> InputError:
     return InputError(
         f"Cannot save {where}: a MAT file cannot hold this {type(value).__name__}. "
-        "Give numbers, arrays, text, lists, dicts or one of the toolbox's networks."
+        "Give numbers, arrays, text, lists, dicts or a dlnetwork."
     )

@@ -1,16 +1,16 @@
 """MATLAB's ``load`` and ``save``, with a dict in place of the workspace."""
 
+import warnings
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from nanni_port.compat.dlnetwork import is_struct
+from nanni_port.compat.network_struct import FIELDS, is_struct
+from nanni_port.compat.predict import Refused
 from nanni_port.errors import InputError
 from nanni_port.io.mat import read_mat, write_mat
 from nanni_port.io.networks import with_networks
-
-_NETWORK_FIELDS = ("layers", "inputSize", "learnables", "losses")
 
 
 def load(filename: str | Path, *names: str) -> dict[str, Any]:
@@ -27,22 +27,30 @@ def load(filename: str | Path, *names: str) -> dict[str, Any]:
     -------
     dict
         Each variable under its name. Numbers keep their class and shape, so a scalar is 1×1 (take
-        its ``.item()``). A cell vector is a list, a struct a dict, and text a str. A network that
-        `save` wrote, or a ``dlnetwork`` of the toolbox's layers, is a network again.
+        its ``.item()``). A cell vector is a list, a struct a dict, and text a str. A ``dlnetwork``,
+        ``SeriesNetwork`` or ``DAGNetwork`` that is a chain of this module's layers is a network
+        again, and so is one that `save` wrote. Any other is refused, with its layers named: at
+        once if nothing else was asked for, and otherwise with a warning and when it is used.
     """
     path = _with_suffix(filename)
     variables = read_mat(path)
-    if is_struct(variables):  # save_network and exportNetwork.m store its fields as variables
-        fields = {name: variables.pop(name) for name in _NETWORK_FIELDS if name in variables}
+    if is_struct(variables):  # save_network stores its fields as variables
+        fields = {name: variables.pop(name) for name in FIELDS if name in variables}
         variables = {"dlnet": fields} | variables
     for name in names:
         if not any(fnmatchcase(found, name) for found in variables):
             raise InputError(f"{path} has no variable {name!r}. It holds: {', '.join(variables)}.")
-    return {
-        found: with_networks(path, value)
+    refusals: list[Refused] = []
+    loaded = {
+        found: with_networks(value, f"{found} in {path}", refusals)
         for found, value in variables.items()
         if not names or any(fnmatchcase(found, name) for name in names)
     }
+    if refusals and all(isinstance(value, Refused) for value in loaded.values()):
+        raise InputError("\n".join(each.reason for each in refusals))
+    for each in refusals:
+        warnings.warn(each.reason, stacklevel=3)
+    return loaded
 
 
 def save(filename: str | Path, /, *contents: Mapping[str, Any] | str, **variables: Any) -> None:
@@ -56,7 +64,7 @@ def save(filename: str | Path, /, *contents: Mapping[str, Any] | str, **variable
         Dicts of variables, and the file's version. The default is v7, or v7.3 above 2 GB.
     **variables
         A list becomes a cell, a dict a struct, a Python number a double and a 1-D array a column.
-        Other arrays keep their class and shape. One of the toolbox's networks becomes a struct of
+        Other arrays keep their class and shape. A network of MATLAB's layers becomes a struct of
         plain arrays, for `load` and ``importNetwork.m``. Any other object is refused by name.
     """
     version = "v7"

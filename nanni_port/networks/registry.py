@@ -1,5 +1,6 @@
 """Find a twin network from whatever names it: the one table of networks."""
 
+import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,12 @@ from typing import Any
 import numpy as np
 import torch
 
+from nanni_port.compat.dlnetwork import DlNetwork, assemble
+from nanni_port.compat.layer_graph import LayerGraph, is_layer_array, layer_graph, to_chain
+from nanni_port.compat.layers import Layer
+from nanni_port.compat.predict import Refused
 from nanni_port.compat.random import Stream
+from nanni_port.engine.chain import spelled
 from nanni_port.engine.network import Network
 from nanni_port.errors import InputError
 from nanni_port.networks.backbones import PretrainedTwin, weights_file
@@ -18,6 +24,7 @@ from nanni_port.networks.capsule import CapsuleTwin
 from nanni_port.networks.custom import ModuleSource, build_custom
 from nanni_port.networks.identity import described, held_by, source_digest
 from nanni_port.networks.pretrained import Pretrained, is_timm_model
+from nanni_port.networks.resized import Resized
 from nanni_port.networks.resnet import ResNetTwin
 from nanni_port.networks.small import MultiScale, SmallNet
 from nanni_port.networks.toolbox import (
@@ -48,6 +55,7 @@ class Architecture:
     # For presets that leave these to the network: its iterations on 1,000 samples, and its weight.
     iterations: int = field(default=500, compare=False)
     prior: float = field(default=1.0, compare=False)
+    size: Shape = field(default=(), compare=False)  # of its input layer: H, W and perhaps C
 
     def with_weights_from(self, folder: str | None) -> "Architecture":
         """The same, with any pretrained weights of `SOURCES` from this folder."""
@@ -63,6 +71,45 @@ class Architecture:
         """To count its parameters or to load stored ones. Takes no memory, where it can."""
         with torch.device("meta" if self.is_lazy else "cpu"), torch.random.fork_rng(devices=[]):
             return self.build(input_shape, None)
+
+
+@dataclass(frozen=True)
+class LayerArray(Architecture):
+    """MATLAB's layers. Its name is their layer string, from which a stored model rebuilds them."""
+
+    start: str = ""  # a digest of what that leaves out: weights, initialisers and statistics
+
+
+def _of_layers(network: Any) -> LayerArray:
+    layers = layer_graph(network).Layers
+    words, (channels, height, width) = to_chain(layers)
+    if layers[0].function != "imageInputLayer":
+        raise InputError("This network takes features. Images need an imageInputLayer.")
+    if not layers[-1].kind.word:  # the classes that it was trained on no longer count
+        layers.pop()
+    ends = "" if any(word.kind in ("fc", "flatten") for word in words) else " flatten"
+    size = height, width, channels
+    held = json.dumps(described([layer.values | {"Name": ""} for layer in layers]))
+    return LayerArray(
+        f"input{height}_{width}_{channels} {spelled(words)}{ends}",
+        partial(_sized, size, partial(_assembled, layers)),
+        size=size,
+        start=hashlib.sha256(held.encode()).hexdigest(),
+    )
+
+
+def _assembled(layers: list[Layer], input_shape: Shape, stream: Stream | None) -> Network:
+    return assemble(layers, stream)
+
+
+def _sized(
+    size: Shape, build: Callable[..., Network], input_shape: Shape, stream: Stream | None
+) -> Network:
+    """A network of its own ``size``. Unless that is what is asked for, it takes squares."""
+    height, width, channels = (*(size or input_shape[1:]), input_shape[0])[:3]
+    network = build((channels, height, width), stream)
+    fits = height == width or (height, width) == tuple(input_shape[1:])
+    return network if fits and channels == input_shape[0] else Resized(network, input_shape[0])
 
 
 def _small(side: int, input_shape: Shape, stream: Stream | None) -> Network:
@@ -117,6 +164,7 @@ _BY_METODO = {0: "ResNet50"} | {t.metodo: name for name, t in TOPOLOGIES.items()
 def find_network(network: Any) -> Architecture:
     """The architecture of a name, a ``metodo`` number, a layer string, a timm name or a module.
 
+    MATLAB's layers go here too: as a list, a ``layerGraph`` or a ``dlnetwork``.
     Text never makes it import or run anything but this package and timm.
 
     >>> [find_network(each).name for each in (6, "nn8", "conv5x16  relu", torch.nn.ReLU())]
@@ -124,6 +172,10 @@ def find_network(network: Any) -> Architecture:
     """
     if isinstance(network, Architecture):
         return network
+    if isinstance(network, DlNetwork | LayerGraph | Refused) or is_layer_array(network):
+        return _of_layers(network)
+    if isinstance(network, Layer):
+        raise InputError("One layer is no network. Give all of them as layerGraph(layers).")
     if callable(network):
         name = getattr(network, "__name__", type(network).__name__)
         held = json.dumps(described(network)) if held_by(network) else ""
@@ -133,7 +185,9 @@ def find_network(network: Any) -> Architecture:
     if known := {name.lower(): each for name, each in NETWORKS.items()}.get(text.lower()):
         return known
     if is_layer_string(text):
-        return Architecture(text, partial(build_twin, topology_of(text)))
+        topology = topology_of(text)
+        build = partial(_sized, topology.size, partial(build_twin, topology))
+        return Architecture(text, build, size=topology.size)
     name = text.removeprefix("timm/")
     if (name != text or "." in name or find_spec("timm")) and is_timm_model(name):
         return Architecture(f"timm/{name}", partial(_timm, name), is_lazy=False)

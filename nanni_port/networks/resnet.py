@@ -6,7 +6,7 @@ There is no parity here: MATLAB's ``resnet50`` has other weights and centres its
 import torch
 from torch import Tensor, nn
 
-from nanni_port.compat.dlnetwork import glorot
+from nanni_port.compat.initialisers import drawn
 from nanni_port.compat.random import Stream
 from nanni_port.networks.pretrained import Pretrained
 
@@ -29,7 +29,7 @@ class ResNetTwin(Pretrained):
                 layer.momentum = 0.0  # the original never stores the network's new State
         if stream is not None:
             size = tuple(self.dense.weight.shape)
-            self.dense.weight.data.copy_(torch.from_numpy(glorot(size, size[1], size[0], stream)))
+            self.dense.weight.data.copy_(torch.from_numpy(drawn("glorot", size, stream)))
             self.dense.bias.data.zero_()
 
     def forward(self, images: Tensor) -> Tensor:

@@ -4,21 +4,26 @@ import math
 import re
 from typing import NamedTuple
 
-from nanni_port.compat.dlnetwork import initialise
+from nanni_port.compat.dlnetwork import DlNetwork, assemble
+from nanni_port.compat.layer_graph import from_chain
 from nanni_port.compat.random import Stream
-from nanni_port.engine.layers import parse, shapes
-from nanni_port.engine.twin import Twin
+from nanni_port.engine.chain import parse, shapes_along
 
 _FEATURES = 4096
 _MOST_DENSE_WEIGHTS = 100_000_000  # NN1, the largest, has 95 million
 _NARROW_FEATURES = 128
-_LAYER_STRING = re.compile(r"(?P<layers>(dropout )?conv\d.*?)( fc(?P<features>[1-9]\d*))?")
+_INPUT = re.compile(r"input([1-9]\d*)(?:_([1-9]\d*))?(?:_([1-9]\d*))? ")
+_FIRST_WORD = re.compile(
+    r"(input|conv|fc)\d|(dropout|leaky|(global)?(avg)?pool|batchnorm)(\d|\b)"
+    r"|(normalise|relu|tanh|sigmoid|softmax|flatten)\b"
+)
 
 
 class Topology(NamedTuple):
     metodo: int | None
-    layers: str  # in the words of nanni_port.engine.layers; a fully connected layer follows
-    features: int = _FEATURES
+    layers: str  # in the words of nanni_port.engine.chain
+    features: int = _FEATURES  # of a fully connected layer that follows them; 0 for none
+    size: tuple[int, ...] = ()  # its own height and width, and perhaps channels
 
 
 INPUT_SIZE = (224, 224)
@@ -60,31 +65,35 @@ FUSIONS = {f"F_NN{n}": tuple(f"NN{i}" for i in range(1, n + 1)) for n in (4, 6, 
 
 def is_layer_string(text: str) -> bool:
     """Whether ``text`` describes layers, rightly or not, instead of naming a network."""
-    return bool(re.match(r"(dropout\s+)?conv\d|(dropout|relu|leaky|pool|fc\d+)\b", text))
+    return bool(_FIRST_WORD.match(text))
 
 
 def topology_of(text: str) -> Topology:
-    """A layer string, whose last word may give the number of features.
+    """A layer string, whose first word may give the size of the images.
 
-    Without that word it has the toolbox's 4,096, or 128 if 4,096 would take more than 100 million
-    weights on 224×224 images.
+    With neither ``fc`` nor ``flatten`` it ends in the toolbox's 4,096 features, or in 128 if 4,096
+    would take more than 100 million weights.
 
-    >>> topology_of("conv5x16/2 relu pool fc64")
-    Topology(metodo=None, layers='conv5x16/2 relu pool', features=64)
+    >>> topology_of("input64 conv5x16/2 relu pool")
+    Topology(metodo=None, layers='conv5x16/2 relu pool', features=4096, size=(64, 64))
     """
-    found = _LAYER_STRING.fullmatch(text)
-    layers, features = found.group("layers", "features") if found else (text, None)
-    blocks = parse(layers)
-    if features:
-        return Topology(None, layers, int(features))
-    inputs = math.prod(shapes(blocks, (1, *INPUT_SIZE))[-1])
+    size: tuple[int, ...] = ()
+    if found := _INPUT.match(text):
+        size = tuple(int(n) for n in (found[1], found[2] or found[1], found[3]) if n)
+        text = text[found.end() :]
+    words = parse(text)
+    if any(word.kind in ("fc", "flatten") for word in words):
+        return Topology(None, text, 0, size)
+    # These channels only need to split into any first layer's groups.
+    channels = size[2] if size[2:] else next((w.groups for w in words if w.kind == "conv"), 1)
+    inputs = math.prod(shapes_along(words, (channels, *(size or INPUT_SIZE)[:2]))[-1])
     is_wide = inputs * _FEATURES <= _MOST_DENSE_WEIGHTS
-    return Topology(None, layers, _FEATURES if is_wide else _NARROW_FEATURES)
+    return Topology(None, text, _FEATURES if is_wide else _NARROW_FEATURES, size)
 
 
-def build_twin(topology: Topology, input_shape: tuple[int, ...], stream: Stream | None) -> Twin:
+def build_twin(
+    topology: Topology, input_shape: tuple[int, ...], stream: Stream | None
+) -> DlNetwork:
     """With its weights drawn as MATLAB draws them, or left undrawn if there is no ``stream``."""
-    twin = Twin(topology.layers, input_shape, topology.features)
-    if stream is not None:
-        initialise(twin, stream)
-    return twin
+    last = f" fc{topology.features}" if topology.features else ""
+    return assemble(from_chain(parse(topology.layers + last), input_shape), stream)

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nanni_port.toolbox.stacks import Images, Stack, as_labels, as_stack, select
+from nanni_port.errors import InputError
+from nanni_port.toolbox.stacks import Images, Stack, as_labels, as_stack, is_text, select
 
 
 def extract_classes(
@@ -28,6 +29,11 @@ def extract_classes(
         Their labels.
     """
     stack = as_stack(imgs)
-    labels = as_labels(labels, stack.shape[3])
-    chosen = np.concatenate([np.flatnonzero(labels == name) for name in as_labels(classes)])
-    return select(stack, chosen), labels[np.newaxis, chosen].astype(np.float64)
+    numbers = as_labels(labels, stack.shape[3]).astype(np.float64)
+    if is_text(classes) != is_text(labels):
+        raise InputError("The classes and the labels must both be numbers, or both be text.")
+    found, names = (
+        (np.ravel(labels), np.ravel(classes)) if is_text(labels) else (numbers, as_labels(classes))
+    )
+    chosen = np.concatenate([np.flatnonzero(found == name) for name in names])
+    return select(stack, chosen), found[np.newaxis, chosen]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nanni_port.compat.image_datastore import ImageDatastore
 from nanni_port.compat.random import Stream, current
 from nanni_port.compat.twister import pick_distinct, uniform
 from nanni_port.engine.jit import jit
@@ -20,11 +21,12 @@ def get_siamese_batch(
 
     Parameters
     ----------
-    imgs : array of shape (H, W, C, N), or list of images
-        The images, on their own scale. Nothing rescales them.
+    imgs : array of shape (H, W, C, N), list of images, or image datastore
+        The images, on their own scale. Nothing rescales them. A datastore's labels may be left out,
+        as in MathWorks' example: ``getSiameseBatch(imds, n)``.
     labels : array of shape (N,), (N, 1) or (1, N)
-        The class of each image, as whole numbers. There must be two classes or more, each of two
-        images or more.
+        The class of each image, as whole numbers or text. There must be two classes or more, each
+        of two images or more.
     mini_batch_size : int
         The number of pairs, n.
     stream : Stream, optional
@@ -37,6 +39,14 @@ def get_siamese_batch(
     pair_labels : array of shape (1, n)
         1 for a pair from one class, otherwise 0.
     """
+    if isinstance(imgs, ImageDatastore):
+        if np.size(labels) == 1:
+            labels, mini_batch_size = imgs.Labels, labels  # type: ignore[assignment]
+        *sides, same = draw_pairs(
+            class_members(as_labels(labels, len(imgs))), mini_batch_size, stream
+        )
+        x1, x2 = (as_stack(imgs[rows]).astype(np.float64) for rows in sides)
+        return x1, x2, same[np.newaxis]
     stack = as_stack(imgs)
     members = class_members(as_labels(labels, stack.shape[3]))
     first, second, pair_labels = draw_pairs(members, mini_batch_size, stream)

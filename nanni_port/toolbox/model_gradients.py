@@ -8,14 +8,15 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from nanni_port.compat.dlarray import extractdata
 from nanni_port.compat.dlnetwork import to_matlab
-from nanni_port.compat.random import Stream
+from nanni_port.compat.random import Stream, dropout_seed
 from nanni_port.engine.backends import backend_for
 from nanni_port.engine.network import Network
 from nanni_port.engine.pairs import pair_scores
 from nanni_port.engine.projection import Images, on_device_of
 from nanni_port.errors import InputError
-from nanni_port.toolbox.forward_siamese import as_pairs, dropout_seed, head_tensors, training_mode
+from nanni_port.toolbox.forward_siamese import as_pairs, head_tensors, keeping_state, training_mode
 from nanni_port.toolbox.predict_siamese import FcParams
 
 
@@ -53,12 +54,12 @@ def model_gradients(
         The mean binary cross-entropy.
     """
     images, pairs = as_pairs(dlnet, x1, x2)
-    labels = np.ravel(pair_labels)
+    labels = extractdata(pair_labels).ravel()
     if len(labels) != len(pairs) or not np.isin(labels, (0, 1)).all():
         raise InputError(f"pairLabels must hold a 0 or a 1 for each of the {len(pairs)} pairs.")
     weights, bias = (tensor.requires_grad_() for tensor in head_tensors(dlnet, fc_params))
     dlnet.zero_grad()
-    with training_mode(dlnet), torch.enable_grad():
+    with training_mode(dlnet), keeping_state(dlnet), torch.enable_grad():
         loss = add_gradients(dlnet, weights, bias, images, pairs, labels, dropout_seed(stream))
     gradients: list[Any] = [p.grad for p in (*dlnet.parameters(), weights, bias)]
     *twin, head_weights, head_bias = gradients

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 
+from nanni_port.compat.dl_operations import sigmoid
+from nanni_port.compat.dlarray import untraced
+from nanni_port.compat.predict import predict
 from nanni_port.engine.head import paired
 from nanni_port.errors import InputError
 
@@ -26,7 +28,7 @@ def head_of(fc_params: FcParams, features: int) -> tuple[np.ndarray, np.ndarray]
     return weights.reshape(1, -1), bias.reshape(1, 1)
 
 
-def predict_siamese(fc_params: FcParams, f1: ArrayLike, f2: ArrayLike) -> np.ndarray:
+def predict_siamese(fc_params: Any, f1: Any, f2: Any, x2: Any = None) -> np.ndarray:
     """Probability that each pair of embeddings shows the same class. Mirrors ``predictSiamese.m``.
 
     Parameters
@@ -35,6 +37,9 @@ def predict_siamese(fc_params: FcParams, f1: ArrayLike, f2: ArrayLike) -> np.nda
         The head: ``FcWeights`` (1, features) and ``FcBias`` (1, 1).
     f1, f2 : array of shape (features, n)
         Either may be (features, 1), to score one embedding against many.
+    x2 : array of shape (H, W, C, n), optional
+        Only in the form of MathWorks' example, ``predictSiamese(net, fcParams, X1, X2)``, which
+        takes the network and two stacks of images.
 
     Returns
     -------
@@ -46,6 +51,10 @@ def predict_siamese(fc_params: FcParams, f1: ArrayLike, f2: ArrayLike) -> np.nda
     >>> predict_siamese({"FcWeights": [-1, -1], "FcBias": 0}, [[0], [1]], [[0, 1], [1, 0]]).round(2)
     array([[0.5 , 0.12]])
     """
+    fc_params, f1, f2, x2 = untraced((fc_params, f1, f2, x2))
+    if x2 is not None:
+        dlnet, fc_params = fc_params, f1
+        f1, f2 = (sigmoid(predict(dlnet, x)) for x in (f2, x2))
     a, b = (np.atleast_2d(np.transpose(f)) for f in (f1, f2))
     counts = {len(a), len(b)} - {1}
     if a.ndim != 2 or a.shape[1:] != b.shape[1:] or len(counts) > 1:

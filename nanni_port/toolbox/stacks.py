@@ -79,7 +79,12 @@ def as_cells(cells: Images) -> list[np.ndarray]:
 
 
 def as_labels(labels: ArrayLike, n: int | None = None) -> np.ndarray:
-    """A row or a column of whole numbers as a 1-D int array; ``n`` is the number of images."""
+    """A row or a column of whole numbers as a 1-D int array; ``n`` is the number of images.
+
+    Text is numbered from 1 in sorted order, like the categories of a ``categorical``.
+    """
+    if is_text(labels):
+        labels = np.unique(np.array(labels, str), return_inverse=True)[1] + 1
     values = as_finite(labels, "The labels")
     if values.size != max(values.shape, default=1):
         raise InputError(f"The labels must be a row or a column; got {size_text(values.shape)}.")
@@ -90,6 +95,11 @@ def as_labels(labels: ArrayLike, n: int | None = None) -> np.ndarray:
     if np.any(values % 1):
         raise InputError("The labels must be whole numbers.")
     return values.astype(np.int64).ravel()
+
+
+def is_text(labels: Any) -> bool:
+    """Whether the labels are names, and not numbers."""
+    return any(isinstance(label, str) for label in np.array(labels, object).flat[:1])
 
 
 def _is_cell(imgs: Images) -> bool:

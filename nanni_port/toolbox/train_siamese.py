@@ -9,9 +9,10 @@ import torch
 from numpy.typing import ArrayLike
 from torch import nn
 
-from nanni_port.compat.adamupdate import is_empty
-from nanni_port.compat.dlnetwork import NARROW_NORMAL, from_matlab
-from nanni_port.compat.random import Stream, current
+from nanni_port.compat.dlnetwork import from_matlab
+from nanni_port.compat.initialisers import NARROW_NORMAL
+from nanni_port.compat.random import Stream, current, dropout_seed
+from nanni_port.compat.updates import is_empty
 from nanni_port.engine.adam import Adam
 from nanni_port.engine.devices import (
     check_fits,
@@ -27,9 +28,10 @@ from nanni_port.engine.projection import check_shape
 from nanni_port.engine.provenance import WeightDigests
 from nanni_port.engine.training import Checkpoint, train
 from nanni_port.errors import InputError, whole_number
-from nanni_port.networks.registry import find_network
+from nanni_port.networks.custom import Custom
+from nanni_port.networks.registry import Architecture, find_network
 from nanni_port.networks.toolbox import INPUT_SIZE
-from nanni_port.toolbox.forward_siamese import dropout_seed, training_mode
+from nanni_port.toolbox.forward_siamese import training_mode
 from nanni_port.toolbox.get_siamese_batch import draw_pairs
 from nanni_port.toolbox.loss_plot import LossPlot
 from nanni_port.toolbox.model_gradients import add_gradients
@@ -74,7 +76,7 @@ def train_siamese(
     imgs : array of shape (H, W, C, N), or list of images
         The images, on their own scale. Nothing rescales them.
     labels : array of shape (N,), (N, 1) or (1, N)
-        The class of each image, as whole numbers.
+        The class of each image, as whole numbers or text.
     iterations, batch_size : int
         The number of Adam steps, and the pairs in each.
     learning_rate : float
@@ -87,9 +89,10 @@ def train_siamese(
         Adam's β₁ and β₂.
     execution_environment : str
         ``auto``, ``cpu``, ``gpu``, ``cuda:N`` or ``mps``.
-    metodo : int, str or torch module
-        The network: the toolbox's number, a name such as ``NN3``, a layer string, a timm model, or
-        a module, of which a copy is trained from the weights that it has.
+    metodo : int, str, list of layers, network or torch module
+        The network: the toolbox's number, a name such as ``NN3``, a layer string, MATLAB's layers,
+        or a timm model, which scales 0–255 pixels as it was trained to. Of a ``dlnetwork`` or a
+        module, a copy is trained from the weights that it has.
     plot : bool
         Draw the loss in a Matplotlib window as it trains. With no display, the figure is saved as
         ``loss.png`` (or ``loss-2.png`` and so on) in the current folder.
@@ -98,7 +101,7 @@ def train_siamese(
     precision : str
         ``float32``, ``float64``, ``tf32`` or ``bfloat16``.
     input_size : (H, W)
-        The size that the network takes. MATLAB's take only 224×224.
+        The size of the images, unless the network has an input layer that gives it.
     checkpoint : Checkpoint, optional
         Where to keep the state, so that a stopped run can go on.
     torch_seed : int, optional
@@ -126,15 +129,22 @@ def train_siamese(
     classes = as_labels(labels, len(images))
     members = class_members(classes)
     draw_pairs(members, 1, Stream())  # refuses labels that make no pairs, before any work
-    input_shape = (images.shape[1], *input_size)
+    is_direct = not isinstance(metodo, Architecture)  # and not through a command or an estimator
+    size = architecture.size if is_direct and architecture.size else input_size
+    height, width, channels = (*(int(n) for n in np.ravel(size)), images.shape[1])[:3]
+    input_shape = channels, height, width
     outline = architecture.without_weights(input_shape)
-    check_shape(outline, images)
+    advice = f"Pass input_size={tuple(images.shape[2:])}, or see squarepad."
+    is_free = outline.input_shape == input_shape and not architecture.size
+    check_shape(outline, images, advice if is_free else "See squarepad.")
     copies = 4 if iterations else 1  # the weights, their gradients and Adam's two averages
-    size = copies * sum(p.numel() for p in outline.parameters()) * dtype.itemsize
-    check_fits(f"{name}'s weights", size, device)
+    count = copies * sum(p.numel() for p in outline.parameters())
+    check_fits(f"{name}'s weights", count * dtype.itemsize, device)
 
     with seeded(dropout_seed(stream) if torch_seed is None else torch_seed):
         dlnet = architecture.build(input_shape, stream)
+    if is_direct and isinstance(dlnet, Custom):
+        dlnet.scale = 1
     place(dlnet, device, precision)
     head = nn.ParameterList(
         torch.from_numpy(NARROW_NORMAL * stream.randn(1, size)) for size in (dlnet.features, 1)
@@ -185,7 +195,8 @@ def train_siamese(
 def _start_from(dlnet: Network, subnet: Any, params: Any, averages: list[torch.Tensor]) -> None:
     """Put the trailing averages that the caller gave, if any, in place of Adam's zeros."""
     if not is_empty(subnet):
-        from_matlab(dlnet, subnet, averages[:-2])
+        for average, given in zip(averages[:-2], from_matlab(dlnet, subnet), strict=True):
+            average.copy_(given)
     if not is_empty(params):
-        for average, given in zip(averages[-2:], head_of(params, dlnet.features), strict=True):
-            average.copy_(torch.tensor(given))
+        for average, array in zip(averages[-2:], head_of(params, dlnet.features), strict=True):
+            average.copy_(torch.tensor(array))

@@ -12,12 +12,13 @@ from nanni_port.engine.backends.cpu.backend import has_kernels
 from nanni_port.engine.backends.cpu.fourier import SIZES
 from nanni_port.engine.backends.cpu.layer import cheapest_tiles
 from nanni_port.engine.backends.cpu.maps import Epilogue
-from nanni_port.engine.backends.cpu.products import PANEL
 from nanni_port.engine.backends.cpu.tiles import tiling
-from nanni_port.engine.backends.cpu.vectors import address
+from nanni_port.engine.chain import parse, shapes_along
 from nanni_port.engine.devices import autocast
-from nanni_port.engine.layers import parse, receptive_field, shapes
+from nanni_port.engine.layers import blocks_of, receptive_field
 from nanni_port.engine.projection import embed
+from nanni_port.engine.simd.products import PANEL
+from nanni_port.engine.simd.vectors import address
 from tests.peers import plain_twin
 from tests.samples import small_twin, threads
 
@@ -113,11 +114,11 @@ def test_any_twin_equals_its_words_run_in_double(layers, height, width, channels
 
 @given(descriptions(), st.integers(70, 90), st.integers(70, 90))
 def test_the_receptive_field_is_the_least_image_that_gives_the_same_maps(layers, height, width):
-    blocks = parse(layers)
-    last = shapes(blocks, (1, height, width))[-1]
+    blocks = blocks_of(chain := parse(layers))
+    last = shapes_along(chain, (1, height, width))[-1]
     rows, columns = receptive_field(blocks, *last[1:])
     assert rows <= height and columns <= width
-    assert shapes(blocks, (1, rows, columns))[-1] == last
+    assert shapes_along(chain, (1, rows, columns))[-1] == last
     assert reduce(lambda side, block: block.pooled(side), blocks, rows - 1) == last[1] - 1
 
 

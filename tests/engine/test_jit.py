@@ -81,8 +81,8 @@ import sys, torch
 from nanni_port.engine import head, pairs, projection, twin
 assert "numba" not in sys.modules
 twin.Twin("conv1x1", (1, 2, 2), 1).activations
-assert not [name for name in sys.modules if name.endswith(("cpu.vectors", "engine.backends.cuda"))]
-from nanni_port.engine.backends.cpu.vectors import LANES
+assert not [name for name in sys.modules if name.endswith(("simd.vectors", "engine.backends.cuda"))]
+from nanni_port.engine.simd.vectors import LANES
 assert LANES == 4, LANES
 """
     environment = os.environ | {"NUMBA_CPU_NAME": "generic"}

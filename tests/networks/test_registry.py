@@ -120,7 +120,7 @@ def test_any_timm_model_is_a_cnn_at_its_own_size(name, side):
     [
         (nn.Linear(5, 2), "Linear must turn a batch of shape"),
         ("conv300x8 relu", "too small"),
-        ("conv5x8 tanh", "'tanh' is unknown"),
+        ("conv5x8 swish", "'swish' is unknown"),
         ("timm/no_such_net", "Unknown network"),
         ("os:system", "Unknown network"),
     ],

@@ -4,18 +4,17 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import torch
 
 from nanni_port import matlab
-from nanni_port.compat.dlnetwork import learnables, set_learnables
+from nanni_port.compat.dlnetwork import DlNetwork, learnables
 from nanni_port.conformance import bounds
 from nanni_port.conformance.cases.networks import TRAIN, trained
 from nanni_port.conformance.comparison import Row, compare
 from nanni_port.conformance.recordings import NotAvailableError
 from nanni_port.conformance.setting import Setting, against_independent, find
-from nanni_port.engine.devices import resolve_device
-from nanni_port.engine.twin import Twin
+from nanni_port.engine.devices import place, resolve_device
 from nanni_port.networks.registry import network_name
+from nanni_port.networks.toolbox import Topology, build_twin
 
 DRIFTS = "the weights after training: recorded in single precision, where runs drift apart"
 RUNS = (("grey", 3), ("grey", 6), ("colour", 3))
@@ -78,10 +77,10 @@ def run_from_seed(setting: Setting, images: str, metodo: int) -> Iterator[Row]:
         )
 
 
-def _stored_network(step: dict[str, Any], precision: str, device: str) -> Twin:
+def _stored_network(step: dict[str, Any], precision: str, device: str) -> DlNetwork:
     height, width, channels, _ = step["X1"].shape
-    twin = Twin(step["layers"], (channels, height, width), step["fcParams"]["FcWeights"].size)
-    twin.to(resolve_device(device), getattr(torch, precision))
-    twin.precision = precision
-    set_learnables(twin, step["learnables"])
-    return twin
+    topology = Topology(None, step["layers"], step["fcParams"]["FcWeights"].size)
+    network = build_twin(topology, (channels, height, width), None)
+    place(network, resolve_device(device), precision)
+    network.Learnables = step["learnables"]
+    return network

@@ -1,17 +1,13 @@
 """Twins and their head in plain torch, for any device. The other backends override parts of it."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nanni_port.engine.layers import Block
+from nanni_port.engine.layers import Block, Tuned
 from nanni_port.engine.network import Predictor
-
-if TYPE_CHECKING:
-    from nanni_port.engine.twin import Twin
+from nanni_port.engine.operations import flatten
 
 _CDIST_PAIRS = 1 << 22  # CUDA's cdist starts a block of threads for each pair; keep grids small
 _CDIST_NUMBERS = 1 << 26  # off CUDA, cdist may build rows × columns × features (pytorch 192289)
@@ -20,7 +16,7 @@ _CDIST_NUMBERS = 1 << 26  # off CUDA, cdist may build rows × columns × feature
 class TorchBackend:
     """Runs a twin through torch's own operators, which on CUDA are cuDNN's and cuBLAS's."""
 
-    def forward(self, twin: "Twin", images: Tensor) -> Tensor:
+    def forward(self, twin: Tuned, images: Tensor) -> Tensor:
         """The (n, features) outputs for N×C×H×W images. Differentiable."""
         x = images.contiguous(memory_format=torch.channels_last)
         for block, (weight, bias) in zip(twin.blocks, twin.convolutions, strict=True):
@@ -38,18 +34,18 @@ class TorchBackend:
         """One block's convolution, with ``x`` and ``filters`` as torch's ``conv2d`` takes them."""
         return functional.conv2d(x, filters, stride=block.stride, groups=block.groups)
 
-    def predictor(self, twin: "Twin") -> Predictor | None:
+    def predictor(self, twin: Tuned) -> Predictor | None:
         """See `Network.predictor`. It is given only the part of each image that the twin uses."""
         return None
 
-    def activations(self, twin: "Twin") -> int:
+    def activations(self, twin: Tuned) -> int:
         """About how many numbers an image takes up between a forward and a backward pass."""
         return sum(
             3 * block.filters * block.convolved(height) * block.convolved(width)
             for block, (_, height, width) in zip(twin.blocks, twin.shapes, strict=False)
         )
 
-    def is_portable(self, twin: "Twin") -> bool:
+    def is_portable(self, twin: Tuned) -> bool:
         """See `Network.is_portable`."""
         return False
 
@@ -94,8 +90,3 @@ class TorchBackend:
                 for out, chunk in zip(columns.split(rows), f1.split(rows), strict=True):
                     out.add_(torch.cdist(chunk * part, scaled, p=1), alpha=sign)
         return total
-
-
-def flatten(x: Tensor) -> Tensor:
-    """(n, channels, height, width) to (n, inputs), the row changing fastest as in MATLAB."""
-    return x.transpose(2, 3).flatten(1)

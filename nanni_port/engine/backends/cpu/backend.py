@@ -1,7 +1,7 @@
 """The CPU backend. Its kernels build on numba's internals, so they load on first use."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,37 +9,35 @@ from torch import Tensor
 
 from nanni_port.engine import portable
 from nanni_port.engine.backends.torch import TorchBackend
+from nanni_port.engine.layers import Tuned
 from nanni_port.engine.network import Predictor
-
-if TYPE_CHECKING:
-    from nanni_port.engine.twin import Twin
 
 
 class CpuBackend(TorchBackend):
     """Runs float32 twins, and the head in any precision, with the same bits on every processor."""
 
-    def forward(self, twin: "Twin", images: Tensor) -> Tensor:
+    def forward(self, twin: Tuned, images: Tensor) -> Tensor:
         if not has_kernels(twin) or images.dtype != torch.float32 or images.requires_grad:
             return super().forward(twin, images)
         from nanni_port.engine.backends.cpu.training import forward
 
         return forward(twin, images)
 
-    def predictor(self, twin: "Twin") -> Predictor | None:
+    def predictor(self, twin: Tuned) -> Predictor | None:
         if not has_kernels(twin):
             return None
         from nanni_port.engine.backends.cpu.prediction import predict
 
         return lambda images: torch.from_numpy(predict(twin, np.asarray(images)))
 
-    def activations(self, twin: "Twin") -> int:
+    def activations(self, twin: Tuned) -> int:
         if not has_kernels(twin):
             return super().activations(twin)
         # The kernels keep each block's output and its pool's argmax, but nothing from before it.
         kept = [1, *(1 + (block.pool > 1) for block in twin.blocks)]
         return sum(n * math.prod(shape) for n, shape in zip(kept, twin.shapes, strict=True))
 
-    def is_portable(self, twin: "Twin") -> bool:
+    def is_portable(self, twin: Tuned) -> bool:
         return has_kernels(twin)
 
     def dropout_mask(self, shape: tuple[int, ...], seed: int, device: torch.device) -> Tensor:
@@ -61,7 +59,7 @@ class CpuBackend(TorchBackend):
         return _through(portable.distances, f1, f2, weights)
 
 
-def has_kernels(twin: "Twin") -> bool:
+def has_kernels(twin: Tuned) -> bool:
     """Whether the kernels run ``twin``. They compute in float32, faster than torch in bfloat16."""
     return twin.dense[0].dtype == torch.float32
 

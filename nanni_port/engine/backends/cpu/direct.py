@@ -3,8 +3,8 @@
 import numpy as np
 
 from nanni_port.engine.backends.cpu.maps import Epilogue, Maps, apply_epilogue, maps_of, pixel
-from nanni_port.engine.backends.cpu.products import ROWS, RowLayout, Rows, evenly, multiply
-from nanni_port.engine.backends.cpu.vectors import address, helper, kernel, scratch
+from nanni_port.engine.simd.products import ROWS, RowLayout, Rows, evenly, multiply
+from nanni_port.engine.simd.vectors import address, helper, kernel, scratch
 from nanni_port.engine.threads import spread
 
 _LONGEST_SUM = 512  # longer ones go a filter row at a time, so their weights stay in the cache

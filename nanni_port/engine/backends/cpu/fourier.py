@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from nanni_port.engine.backends.cpu.vectors import (
+from nanni_port.engine.simd.vectors import (
     FLOAT,
     INDEX,
     LANES,

@@ -14,8 +14,8 @@ from nanni_port.engine.backends.cpu import direct, planes, spectral, winners
 from nanni_port.engine.backends.cpu.fourier import SIZES
 from nanni_port.engine.backends.cpu.maps import Epilogue, epilogue_gradient, maps_of
 from nanni_port.engine.backends.cpu.tiles import Tiling, tiling
-from nanni_port.engine.backends.cpu.vectors import LINE, address, scratch, whole_lines, zeros
 from nanni_port.engine.layers import Block
+from nanni_port.engine.simd.vectors import LINE, address, scratch, whole_lines, zeros
 from nanni_port.engine.threads import even_shares, spread
 
 # What a point of a complex tile costs, in multiply-adds of the direct sum: so much for each

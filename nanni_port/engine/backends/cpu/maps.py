@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nanni_port.engine.backends.cpu.vectors import (
+from nanni_port.engine.simd.vectors import (
     LANES,
     LINE,
     address,

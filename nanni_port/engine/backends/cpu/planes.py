@@ -9,7 +9,6 @@ import numpy as np
 
 from nanni_port.engine.backends.cpu.fourier import transform
 from nanni_port.engine.backends.cpu.maps import Epilogue, Maps, apply_epilogue, maps_of, pixel
-from nanni_port.engine.backends.cpu.products import clear
 from nanni_port.engine.backends.cpu.tiles import (
     Spectra,
     Tiling,
@@ -19,7 +18,8 @@ from nanni_port.engine.backends.cpu.tiles import (
     spectra_buffer,
     to_spectra,
 )
-from nanni_port.engine.backends.cpu.vectors import (
+from nanni_port.engine.simd.products import clear
+from nanni_port.engine.simd.vectors import (
     LANES,
     LINE,
     address,

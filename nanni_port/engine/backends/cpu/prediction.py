@@ -8,8 +8,8 @@ import numpy as np
 
 from nanni_port.engine.backends.cpu.layer import Layers, layers_of
 from nanni_port.engine.backends.cpu.maps import channels_last
-from nanni_port.engine.backends.cpu.matrices import product
-from nanni_port.engine.backends.cpu.vectors import scratch
+from nanni_port.engine.simd.matrices import product
+from nanni_port.engine.simd.vectors import scratch
 from nanni_port.engine.threads import spread
 
 _MOST_FLOATS = 1 << 23  # in the input that one layer takes at a time

@@ -14,16 +14,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nanni_port.engine.backends.cpu.maps import Epilogue, maps_of
-from nanni_port.engine.backends.cpu.products import (
-    NOTHING,
-    PANEL,
-    Ahead,
-    RowLayout,
-    clear,
-    evenly,
-    multiply,
-    panel_of,
-)
 from nanni_port.engine.backends.cpu.tiles import (
     Spectra,
     Tiling,
@@ -34,7 +24,17 @@ from nanni_port.engine.backends.cpu.tiles import (
     spectra_buffer,
     to_spectra,
 )
-from nanni_port.engine.backends.cpu.vectors import (
+from nanni_port.engine.simd.products import (
+    NOTHING,
+    PANEL,
+    Ahead,
+    RowLayout,
+    clear,
+    evenly,
+    multiply,
+    panel_of,
+)
+from nanni_port.engine.simd.vectors import (
     LANES,
     LINE,
     address,

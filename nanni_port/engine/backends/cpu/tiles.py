@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from nanni_port.engine.backends.cpu.fourier import transform
 from nanni_port.engine.backends.cpu.maps import Epilogue, Maps, apply_epilogue, pixel
-from nanni_port.engine.backends.cpu.products import add, clear, copy
-from nanni_port.engine.backends.cpu.vectors import LINE, address, helper, kernel, scratch
+from nanni_port.engine.simd.products import add, clear, copy
+from nanni_port.engine.simd.vectors import LINE, address, helper, kernel, scratch
 
 
 class Tiling(NamedTuple):

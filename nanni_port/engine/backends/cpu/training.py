@@ -12,10 +12,10 @@ from torch import Tensor
 from nanni_port.engine import portable
 from nanni_port.engine.backends.cpu.layer import Layers, layers_of
 from nanni_port.engine.backends.cpu.maps import channels_last
-from nanni_port.engine.backends.cpu.matrices import product
-from nanni_port.engine.backends.cpu.vectors import aligned, scratch, whole_lines
-from nanni_port.engine.backends.torch import flatten
 from nanni_port.engine.devices import memory_budget
+from nanni_port.engine.operations import flatten
+from nanni_port.engine.simd.matrices import product
+from nanni_port.engine.simd.vectors import aligned, scratch, whole_lines
 from nanni_port.engine.threads import even_shares, spread
 
 # A share of a batch holds at most so many images, and bytes of their activations.

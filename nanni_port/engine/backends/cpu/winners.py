@@ -13,8 +13,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from nanni_port.engine.backends.cpu.maps import Epilogue, Maps, maps_of, pixel, sums_gradient
-from nanni_port.engine.backends.cpu.products import PANEL, copy
-from nanni_port.engine.backends.cpu.vectors import (
+from nanni_port.engine.simd.products import PANEL, copy
+from nanni_port.engine.simd.vectors import (
     FLOAT,
     INDEX,
     LANES,

@@ -12,13 +12,13 @@ from triton import cdiv
 from nanni_port.engine.backends.cuda import kernels
 from nanni_port.engine.backends.cuda.split import SplitBackend
 from nanni_port.engine.backends.cuda.tiles import LEAST_ROWS, MOST_ROWS, Tile, kind_of, tile_for
-from nanni_port.engine.backends.torch import flatten
 from nanni_port.engine.devices import memory_budget
 from nanni_port.engine.layers import Block
 from nanni_port.engine.network import Predictor
+from nanni_port.engine.operations import flatten
 
 if TYPE_CHECKING:
-    from nanni_port.engine.twin import Twin
+    from nanni_port.engine.layers import Tuned as Twin
 
 HEAD_TILE = {"SIDE": 16, "DEPTH": 32}
 SPLIT_BLOCK = 2048

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
-from nanni_port.engine.backends.cpu.vectors import (
+from nanni_port.engine.simd.vectors import (
     FLOAT,
     INDEX,
     LANES,
