@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from nanni_port.conformance.setting import Setting
 
 _PAGE = Path("conformance.html")
+_MISSED = "NOT CAUGHT"
 
 
 def conformance(
@@ -66,6 +67,8 @@ def conformance(
     print()
     for case, reason in results.not_run:
         print(f"NOT RUN: {case}: {reason}")
+    for _, reason in results.expected_failures:
+        print(f"EXPECTED FAILURE: {reason}")
     for failure in results.failures:
         print(f"FAILED: {failure}")
     passed = sum(row.passed for _, row in results.rows)
@@ -91,8 +94,13 @@ def _write(path: Path, text: str) -> None:
 
 def _catches_every_fault(setting: "Setting") -> bool:
     from nanni_port.conformance.faults import FAULTS, failures_under
+    from nanni_port.conformance.recordings import NotAvailableError
 
-    found = {name: failures_under(fault, setting) for name, fault in FAULTS.items()}
-    lines = ([name, str(rows[0]) if rows else "NOT CAUGHT"] for name, rows in found.items())
-    print_table(["planted fault", "first failure"], lines)
-    return all(found.values())
+    found = {}
+    for name, fault in FAULTS.items():
+        try:
+            found[name] = str(next(iter(failures_under(fault, setting)), _MISSED))
+        except NotAvailableError as reason:
+            found[name] = f"NOT RUN: {reason}"
+    print_table(["planted fault", "first failure"], map(list, found.items()))
+    return _MISSED not in found.values()

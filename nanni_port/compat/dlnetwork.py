@@ -15,7 +15,7 @@ from nanni_port.compat.dl_operations import reshaped
 from nanni_port.compat.dlarray import Table, as_tensor, extractdata, trace, wrapped
 from nanni_port.compat.initialisers import drawn
 from nanni_port.compat.layer_graph import LayerGraph, layer_graph, to_chain
-from nanni_port.compat.layers import STATE, STATISTICS, Layer
+from nanni_port.compat.layers import STATE, STATISTICS, Layer, factor_of
 from nanni_port.compat.random import Stream, current
 from nanni_port.engine.devices import check_fits, place, resolve_device
 from nanni_port.engine.operations import BatchNorm, Normalise
@@ -46,9 +46,7 @@ class DlNetwork(Twin):
         self._layers = [x.changed(**dict.fromkeys(_arrays_of(x))) for x in named]
         self._learnable_rows = [(x.Name, name) for x in named for name in x.learnables]
         self.rate_factors = [
-            x.values[f"{name.removesuffix('s')}LearnRateFactor"]
-            for x in named
-            for name in x.learnables
+            x.values[factor_of(name, "LearnRate")] for x in named for name in x.learnables
         ]
         for parameter, factor in zip(self.parameters(), self.rate_factors, strict=True):
             vars(parameter)["rate_factor"] = factor
@@ -189,10 +187,9 @@ def assemble(
         network.double().precision = "float64"
     if stream is None:
         return network
-    given = [(layer, name) for layer in layers for name in layer.learnables]
-    for (layer, name), size, parameter in zip(
-        given, learnable_shapes(network), network.parameters(), strict=True
-    ):
+    rows = [(layer, name) for layer in layers for name in layer.learnables]
+    wanted = list(zip(rows, learnable_shapes(network), network.parameters(), strict=True))
+    for (layer, name), size, parameter in wanted:
         rule, held = layer.values[f"{name}Initializer"], layer.values[name]
         value = drawn(rule, size, stream) if held is None else held
         (value,) = _checked([(layer.Name, name)], [value], [size])

@@ -84,15 +84,22 @@ def _only(*choices: str) -> Callable[[str, Any], str]:
     return partial(choice, choices=choices)
 
 
+def factor_of(learnable: str, what: str) -> str:
+    """The name of a learnable's ``LearnRate`` or ``L2`` factor."""
+    return f"{learnable.replace('Weights', 'Weight')}{what}Factor"
+
+
 def _learnable(name: str, initialiser: str) -> dict[str, Property]:
-    stem, known = name.removesuffix("s"), ", ".join(INITIALISERS)
+    known = ", ".join(INITIALISERS)
     return {
         name: Property("Starting values, in MATLAB's layout, in place of drawn ones.", _array),
         f"{name}Initializer": Property(
             f"One of {known}; or a function of the size.", _initialiser, initialiser
         ),
-        f"{stem}LearnRateFactor": Property("Multiplies the learning rate.", real_number, 1),
-        f"{stem}L2Factor": Property("Kept, but as in any custom loop not used.", real_number, 1),
+        factor_of(name, "LearnRate"): Property("Multiplies the learning rate.", real_number, 1),
+        factor_of(name, "L2"): Property(
+            "Kept, but as in any custom loop not used.", real_number, int(name != "Bias")
+        ),
     }
 
 

@@ -4,7 +4,8 @@ A model is LibSVM's struct of plain arrays, so `save` and `load` carry it betwee
 """
 
 import itertools
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,22 +13,25 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from nanni_port.compat.arrays import as_finite, size_text
+from nanni_port.compat.libsvm_probability import Shuffler, fit_sigmoid, probabilities
 from nanni_port.compat.smo import Kernel, solve_c, solve_nu
 from nanni_port.engine import portable
 from nanni_port.engine.threads import spread
 from nanni_port.errors import InputError, one_of, whole_number
 
 Model = dict[str, Any]
+Flags = dict[str, float]
 
 _KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")  # -t 0 to 4
 _TRAIN_FLAGS = {"-s": 0, "-t": 2, "-d": 3, "-g": 0, "-r": 0, "-c": 1, "-n": 0.5}
-_SOLVER_FLAGS = {"-m": 100, "-e": 1e-3, "-h": 1, "-b": 0, "-p": 0.1}
+_SOLVER_FLAGS = {"-m": 100, "-e": 1e-3, "-h": 1, "-b": 0, "-p": 0.1, "-v": math.nan}
 _FIELDS = ("Parameters", "Label", "nSV", "sv_coef", "SVs", "rho")
 _ROWS = 1024  # scored at a time
+_PROBABILITY_FOLDS = 5
 
 
-def svmtrain(labels: ArrayLike, x: ArrayLike, options: str = "") -> Model:
-    """Train a support vector classifier, as LibSVM's ``svmtrain``. It prints nothing.
+def svmtrain(labels: ArrayLike, x: ArrayLike, options: str = "") -> Any:
+    """Train a support vector classifier, as LibSVM's ``svmtrain``.
 
     Parameters
     ----------
@@ -37,15 +41,17 @@ def svmtrain(labels: ArrayLike, x: ArrayLike, options: str = "") -> Model:
         Dense or sparse. With ``-t 4``, the serial numbers 1 to n and then the kernel matrix.
     options : str
         LibSVM's flags, such as ``"-t 2 -g 0.1 -c 1000"``: ``-s`` (0 or 1), ``-t``, ``-d``,
-        ``-g``, ``-r``, ``-c``, ``-n``, ``-wi``, ``-e``, ``-h`` and ``-q``. ``-m`` and ``-p``
-        do nothing. Regression, ``-b 1`` and ``-v`` are not supported.
+        ``-g``, ``-r``, ``-c``, ``-n``, ``-wi``, ``-e``, ``-h``, ``-b``, ``-v`` and ``-q``. ``-m``
+        and ``-p`` do nothing. Regression is not supported. ``-b 1`` and ``-v`` shuffle as LibSVM
+        does on Linux, the same way in every call.
 
     Returns
     -------
     dict
         LibSVM's struct: ``Parameters``, ``nr_class``, ``totalSV``, ``rho``, ``Label``,
         ``sv_indices``, ``ProbA``, ``ProbB``, ``nSV``, ``sv_coef`` and ``SVs``. ``Label`` has the
-        classes in the order they first appear, except that +1 comes before −1.
+        classes in the order they first appear, except that +1 comes before −1. With ``-v n`` there
+        is no model: it prints the accuracy of n-fold cross-validation, and returns it in per cent.
 
     Examples
     --------
@@ -59,7 +65,11 @@ def svmtrain(labels: ArrayLike, x: ArrayLike, options: str = "") -> Model:
     flags, weights = _read_flags("svmtrain", options, _TRAIN_FLAGS | _SOLVER_FLAGS)
     one_of("value of -s", flags["-s"], [0, 1])
     one_of("value of -t", flags["-t"], range(len(_KERNELS)))
+    if np.any(y % 1):
+        raise InputError("The labels must be whole numbers.")
     order, codes = _classes(y)
+    if len(order) < 2:
+        raise InputError(f"svmtrain needs at least two classes, but every label is {y[0]:g}.")
     kernel, gamma = _KERNELS[int(flags["-t"])], flags["-g"] or 1 / rows.shape[1]
     if kernel == "precomputed" and not np.array_equal(rows[:, 0], np.arange(1, rows.shape[1])):
         raise InputError("With -t 4, x must be the column 1 to n beside the n×n kernel matrix.")
@@ -76,7 +86,49 @@ def svmtrain(labels: ArrayLike, x: ArrayLike, options: str = "") -> Model:
         if not is_met:
             raise InputError(f"svmtrain cannot use the options {options!r}: {rule}.")
 
-    parameters = _column([flags["-s"], flags["-t"], degree, gamma, flags["-r"]])
+    flags |= {"-d": degree, "-g": gamma}
+    shuffler, cost_of = Shuffler(), dict(zip(order, costs, strict=True))
+    if math.isnan(flags["-v"]):
+        return _trained(y, rows, flags, cost_of, shuffler)
+    count = min(whole_number("-v", flags["-v"], least=2), len(y))
+    classes = [np.flatnonzero(codes == code) for code in range(len(order))]
+    right = 0
+    for kept, held in _splits(
+        shuffler.folds(classes if count < len(y) else [np.arange(len(y))], count)
+    ):
+        model = _trained(y[kept], rows[kept], flags, cost_of, shuffler)
+        right += np.sum(_predicted(rows[held], model, bool(flags["-b"]))[0] == y[held])
+    print(f"Cross Validation Accuracy = {100 * right / len(y):g}%")
+    return float(100 * right / len(y))
+
+
+def _splits(folds: list[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The rows outside and inside each fold."""
+    for i, held in enumerate(folds):
+        yield np.concatenate(folds[:i] + folds[i + 1 :]), held
+
+
+def _sigmoid_of(
+    is_first: np.ndarray, rows: np.ndarray, flags: Flags, costs: Sequence[float], shuffler: Shuffler
+) -> np.ndarray:
+    """A and B of one pair of classes, from decision values that are cross-validated."""
+    y, decision = np.where(is_first, 1.0, -1.0), np.zeros(len(rows))
+    cost_of = {1.0: costs[0], -1.0: costs[1]}
+    for kept, held in _splits(shuffler.folds([np.arange(len(rows))], _PROBABILITY_FOLDS)):
+        if len(set(y[kept])) < 2:
+            decision[held] = y[kept[0]]
+        elif len(held):
+            model = _trained(y[kept], rows[kept], flags | {"-b": 0}, cost_of, shuffler)
+            decision[held] = _decisions(rows[held], model)[:, 0]
+    return fit_sigmoid(decision, is_first)
+
+
+def _trained(
+    y: np.ndarray, rows: np.ndarray, flags: Flags, cost_of: dict[float, float], shuffler: Shuffler
+) -> Model:
+    order, codes = _classes(y)
+    costs = [cost_of[label] for label in order]
+    parameters = _column([flags[name] for name in ("-s", "-t", "-d", "-g", "-r")])
     members = [np.flatnonzero(codes == code) for code in range(len(order))]
     pairs = list(itertools.combinations(range(len(order)), 2))
     coefficients, rho = np.zeros((len(y), len(order) - 1)), np.zeros(len(pairs))
@@ -94,7 +146,13 @@ def svmtrain(labels: ArrayLike, x: ArrayLike, options: str = "") -> Model:
 
     spread(solve, len(pairs))
     if not (np.isfinite(coefficients).all() and np.isfinite(rho).all()):
-        raise InputError(f"svmtrain finds no finite solution with the options {options!r}.")
+        raise InputError("svmtrain finds no finite solution with these options.")
+    sigmoids = [
+        _sigmoid_of(codes[both] == i, rows[both], flags, (costs[i], costs[j]), shuffler)
+        for i, j in (pairs if flags["-b"] else [])
+        for both in [np.concatenate([members[i], members[j]])]
+    ]
+    a, b = map(_column, np.transpose(sigmoids)) if sigmoids else np.empty((2, 0, 0))
     support = np.concatenate([each[coefficients[each].any(axis=1)] for each in members])
     return {
         "Parameters": parameters,
@@ -103,11 +161,11 @@ def svmtrain(labels: ArrayLike, x: ArrayLike, options: str = "") -> Model:
         "rho": _column(rho),
         "Label": _column(order),
         "sv_indices": _column(support + 1),
-        "ProbA": np.empty((0, 0)),
-        "ProbB": np.empty((0, 0)),
+        "ProbA": a,
+        "ProbB": b,
         "nSV": _column(np.bincount(codes[support], minlength=len(order))),
         "sv_coef": coefficients[support],
-        "SVs": sparse.csc_array(rows[support, :1] if kernel == "precomputed" else rows[support]),
+        "SVs": sparse.csc_array(rows[support, :1] if flags["-t"] == 4 else rows[support]),
     }
 
 
@@ -125,7 +183,7 @@ def svmpredict(
     model : dict
         From `svmtrain`, or LibSVM's struct from `load`.
     options : str
-        ``"-q"`` prints nothing.
+        ``-q`` prints nothing. ``-b 1`` gives probabilities, if the model was trained with it.
 
     Returns
     -------
@@ -135,13 +193,43 @@ def svmpredict(
         The per cent correct, the mean squared error, and the squared correlation.
     decision : array of shape (m, c·(c − 1)/2)
         A column for each pair (1, 2), (1, 3), … (2, 3), … of the c classes in ``model["Label"]``.
-        A positive value favours the first of the pair.
+        A positive value favours the first of the pair. With ``-b 1`` it is (m, c), the probability
+        of each class in that order, and the likeliest class is predicted.
     """
     y, rows = _labelled_rows(labels, x)
-    _read_flags("svmpredict", options, {"-b": 0})
+    flags, _ = _read_flags("svmpredict", options, {"-b": 0})
     if not isinstance(model, Mapping) or not set(_FIELDS) <= set(model):
         raise InputError("The model must be what svmtrain returned.")
     one_of("SVM type of the model", np.ravel(model["Parameters"])[0], [0, 1])
+    if flags["-b"] and not np.size(model.get("ProbA", [])):
+        raise InputError("The model has no probabilities. Train it with -b 1.")
+    predicted, decision = _predicted(rows, model, bool(flags["-b"]))
+    right = int(np.sum(predicted == y))
+    if "-q" not in options.split():
+        print(f"Accuracy = {100 * right / len(y):g}% ({right}/{len(y)}) (classification)")
+    variances = np.var(predicted) * np.var(y)
+    correlation = (
+        np.mean((predicted - predicted.mean()) * y) ** 2 / variances if variances else np.nan
+    )
+    accuracy = [100 * right / len(y), np.mean((predicted - y) ** 2), correlation]
+    return _column(predicted), _column(accuracy), decision
+
+
+def _predicted(rows: np.ndarray, model: Model, by_chance: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The labels; and the decision values, or if ``by_chance`` the probabilities."""
+    if len(order := np.ravel(model["Label"])) == 1 or not len(rows):  # as a fold may leave it
+        return np.full(len(rows), order[0]), np.empty((len(rows), 0))
+    decision = _decisions(rows, model)
+    if by_chance:
+        sigmoids = np.ravel(model["ProbA"]), np.ravel(model["ProbB"]), len(order)
+        pieces = np.split(decision, range(_ROWS, len(rows), _ROWS))
+        chances = np.concatenate([probabilities(piece, *sigmoids) for piece in pieces])
+        return order[chances.argmax(axis=1)], chances
+    winners = np.where(decision > 0, *np.triu_indices(len(order), 1))
+    return order[[np.bincount(votes).argmax() for votes in winners]], decision
+
+
+def _decisions(rows: np.ndarray, model: Model) -> np.ndarray:
     order, ends = np.ravel(model["Label"]), np.cumsum(model["nSV"]).astype(int)
     members = [slice(start, stop) for start, stop in itertools.pairwise([0, *ends])]
     first, second = np.triu_indices(len(order), 1)
@@ -156,19 +244,7 @@ def svmpredict(
         portable.product(_kernel(piece, vectors, model["Parameters"]), coefficients)
         for piece in pieces
     ]
-    decision = np.concatenate(sums) - np.ravel(model["rho"])
-
-    winners = np.where(decision > 0, first, second)
-    predicted = order[[np.bincount(votes).argmax() for votes in winners]]
-    right = int(np.sum(predicted == y))
-    if "-q" not in options.split():
-        print(f"Accuracy = {100 * right / len(y):g}% ({right}/{len(y)}) (classification)")
-    variances = np.var(predicted) * np.var(y)
-    correlation = (
-        np.mean((predicted - predicted.mean()) * y) ** 2 / variances if variances else np.nan
-    )
-    accuracy = [100 * right / len(y), np.mean((predicted - y) ** 2), correlation]
-    return _column(predicted), _column(accuracy), decision
+    return np.concatenate(sums) - np.ravel(model["rho"])
 
 
 def _labelled_rows(labels: ArrayLike, x: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -201,18 +277,13 @@ def _read_flags(
                 flags[flag] = float(value)
         except ValueError:
             raise InputError(f"{routine} needs a number after {flag}; got {value!r}.") from None
-    if flags["-b"]:
-        raise InputError(f"{routine} does not support -b 1 (probabilities).")
+    one_of("value of -b", flags["-b"], [0, 1])
     return flags, weights
 
 
 def _classes(y: np.ndarray) -> tuple[list[float], np.ndarray]:
     """The labels in LibSVM's order, and each sample's position in it."""
-    if np.any(y % 1):
-        raise InputError("The labels must be whole numbers.")
     order = list(dict.fromkeys(y.tolist()))
-    if len(order) < 2:
-        raise InputError(f"svmtrain needs at least two classes, but every label is {y[0]:g}.")
     if order == [-1, 1]:
         order.reverse()
     return order, (y[:, np.newaxis] == order).argmax(axis=1)

@@ -76,6 +76,22 @@ SINGLE_VALUES = Bound(
     "A weight, an average or a loss after a handful of single-precision operations.",
     of_largest=2e-6,
 )
+LOSSES = Bound(
+    "replayed losses",
+    "Each loss over MATLAB's. MATLAB sums 32,768 squares in single precision, in its own order.",
+    absolute=2e-5,
+)
+REPLAYED_WEIGHTS = Bound(
+    "replayed weights",
+    "After 248 steps of Adam in single precision. With torch's epsilon, some are off by 100%.",
+    of_largest=1e-3,
+)
+DRIFTED_WEIGHTS = Bound(
+    "drifted weights",
+    "After 60 steps through pools and ReLUs, where rounding picks other winners. If a tie's "
+    "gradient goes to all its elements, some are off by 100% or more.",
+    of_largest=0.05,
+)
 SOLVER = Bound(
     "same solver",
     "The same steps of LibSVM's solver, on kernel values that it rounds to single precision.",

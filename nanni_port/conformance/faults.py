@@ -20,6 +20,14 @@ class Fault(NamedTuple):
     case: str  # one of the cases that catch it
 
 
+_EPSILON = "engine.adam:adam_step", "size, epsilon,", "size, epsilon * correction,"
+_FLATTEN = "engine.operations:flatten", ".transpose(2, 3)", ""
+_BIAS_FIRST = (
+    "compat.dlnetwork:assemble",
+    "in wanted:",
+    "in [wanted[i ^ 1] for i in range(len(wanted))]:",
+)
+
 FAULTS = {
     "torch's flatten order": Fault(
         "engine.backends.cpu.prediction:predict",
@@ -27,14 +35,33 @@ FAULTS = {
         "transpose(0, 3, 1, 2)",
         "NN3, grey",
     ),
-    "torch's flatten order in training": Fault(
-        "engine.operations:flatten", ".transpose(2, 3)", "", "step"
+    "torch's flatten order in training": Fault(*_FLATTEN, "step"),
+    "torch's Adam epsilon": Fault(*_EPSILON, "step"),
+    "torch's Adam epsilon, against MATLAB's training": Fault(*_EPSILON, "external Adam"),
+    "torch's Adam epsilon, with no file": Fault(*_EPSILON, "from MATLAB's seed"),
+    "torch's flatten order, against MATLAB's losses": Fault(*_FLATTEN, "external Adam"),
+    "torch's flatten order, against MATLAB's labels": Fault(*_FLATTEN, "external labels"),
+    "a tie's gradient goes to all its elements": Fault(
+        "engine.operations:Operation.forward",
+        "functional.max_pool2d(self._padded(x, -math.inf), layer.size, layer.stride)",
+        "(top := functional.max_pool2d(x.detach(), 2)) + 4 * functional.avg_pool2d("
+        "(x - x.detach()) * (x == functional.pad(functional.interpolate(top, scale_factor=2), "
+        "(0, x.shape[3] % 2, 0, x.shape[2] % 2))), 2)",
+        "external ties",
     ),
-    "torch's Adam epsilon": Fault(
-        "engine.adam:adam_step",
-        "size, epsilon,",
-        "size, epsilon * correction,",
-        "step",
+    "each bias drawn before its weights": Fault(*_BIAS_FIRST, "external narrow-normal"),
+    "each bias drawn before its weights, with no file": Fault(*_BIAS_FIRST, "from MATLAB's seed"),
+    "fullyconnect's weights transposed": Fault(
+        "compat.dl_operations:fullyconnect",
+        "1), weights,",
+        "1), weights.T.reshape(weights.shape),",
+        "external fullyconnect",
+    ),
+    "the odd pixel of same padding goes first": Fault(
+        "engine.chain:Layer.padding_for",
+        "(total // 2, total - total // 2)",
+        "(total - total // 2, total // 2)",
+        "formulas",
     ),
     "β₂ of 0.999": Fault(
         "toolbox.train_siamese:train_siamese",
@@ -84,7 +111,7 @@ FAULTS = {
         "builtins",
     ),
     "scikit-learn's sign for the SVM's offset": Fault(
-        "compat.libsvm:svmtrain", "_column(rho)", "_column(-rho)", "LibSVM calls"
+        "compat.libsvm:_trained", "_column(rho)", "_column(-rho)", "LibSVM calls"
     ),
     "SVM labels in sorted order": Fault(
         "compat.libsvm:_classes", "list(dict.fromkeys(", "sorted(set(", "LibSVM calls"

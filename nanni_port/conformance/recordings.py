@@ -18,6 +18,8 @@ EVIDENCE = {
     "stand-ins": "the authors' code with stand-ins",
     "libsvm": "LibSVM itself",
     "script": "our own script under Octave",
+    "replayed": "the port, as a MATLAB file confirms",
+    "formula": "MathWorks' documented formula",
     "port": "the port itself",
 }
 

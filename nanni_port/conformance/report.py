@@ -42,6 +42,7 @@ def as_page(results: Results, device: str) -> str:
         rows=rows,
         problems=results.failures,
         not_run=results.not_run,
+        expected_failures=results.expected_failures,
         evidence=EVIDENCE,
         bounds=dict.fromkeys(row.bound for row in rows),
         sources=dict.fromkeys(row.source for row in rows),
@@ -71,6 +72,7 @@ def as_json(results: Results, device: str) -> str:
         "device": device,
         "failures": results.failures,
         "not_run": [{"case": case, "reason": reason} for case, reason in results.not_run],
+        "expected_failures": [{"case": c, "reason": r} for c, r in results.expected_failures],
         "comparisons": comparisons,
         "sources": [asdict(each) for each in dict.fromkeys(row.source for _, row in results.rows)],
     }
@@ -90,7 +92,8 @@ def as_junit(results: Results, device: str) -> str:
 
     for case, row in results.rows:
         add(row.function, f"{case}: {row.label}", None if row.passed else "failure", str(row))
-    for outcome, findings in (("error", results.errors), ("skipped", results.not_run)):
+    known = [(case, f"expected failure: {reason}") for case, reason in results.expected_failures]
+    for outcome, findings in (("error", results.errors), ("skipped", results.not_run + known)):
         for case, message in findings:
             add("conformance", case, outcome, message)
     suite.set("tests", str(len(suite)))

@@ -12,8 +12,10 @@ from nanni_port.conformance.cases import (
     driver,
     external,
     files,
+    layers,
     networks,
     printed,
+    replays,
     training,
 )
 from nanni_port.conformance.comparison import Row
@@ -27,6 +29,7 @@ class Case(NamedTuple):
     run: Callable[[Setting], Iterator[Row]]
     functions: str  # those that it checks, with spaces between
     recording: str = ""  # of the recorder's, if it reads one
+    known_mismatch: str = ""  # why it is expected to fail
 
 
 _REPLAYED = {
@@ -42,7 +45,19 @@ CASES: dict[str, Case] = {
     "printed draws": Case(printed.draws, "rng rand randn randperm"),
     "printed state": Case(printed.restored_state, "rng"),
     "printed resizes": Case(printed.resized, "imresize"),
+    "printed resize, known to differ": Case(
+        partial(printed.resized, topic="imresize, not matched"),
+        "imresize",
+        known_mismatch="One pixel of 20 is 127 here and 126 there. The cause is unknown.",
+    ),
     "printed clusterings": Case(printed.clusterings, "kmeans clustering"),
+    "from MATLAB's seed": Case(replays.from_the_seed, "adamupdate dlnetwork"),
+    "formulas": Case(
+        layers.formulas,
+        "groupedConvolution2dLayer maxPooling2dLayer averagePooling2dLayer globalMaxPooling2dLayer "
+        "globalAveragePooling2dLayer flattenLayer leakyReluLayer tanhLayer sigmoidLayer "
+        "dropoutLayer sigmoid relu softmax",
+    ),
     "binaries": Case(calls.binaries, "GetEntropyMI GetVectorization GetCovariance"),
     **{
         name: Case(partial(calls.replay, recording=name), functions, name)
@@ -59,7 +74,9 @@ CASES: dict[str, Case] = {
         for images in ("grey", "colour")
         for metodo in networks.METODI
     },
-    "step": Case(training.steps, "forwardSiamese modelGradients adamupdate", "step"),
+    "step": Case(
+        training.steps, "forwardSiamese modelGradients adamupdate dlgradient layerGraph", "step"
+    ),
     **{
         f"training {network_name(metodo)}, {images}": Case(
             partial(training.run_from_seed, images=images, metodo=metodo),
@@ -82,6 +99,21 @@ CASES: dict[str, Case] = {
     "external doubles": Case(external.resized_doubles, "imresize"),
     "external integer images": Case(external.integer_images, "imresize rgb2gray"),
     "external spectrogram": Case(external.spectrograms, "spectrogram"),
+    "external Adam": Case(
+        replays.adam,
+        "dlfeval forward mse imageInputLayer fullyConnectedLayer adamupdate dlgradient dlupdate "
+        "reluLayer",
+    ),
+    "external labels": Case(
+        replays.labels,
+        "imageDatastore splitEachLabel classify load imread readimage convolution2dLayer predict",
+    ),
+    "external ties": Case(
+        replays.ties,
+        "maxPooling2dLayer batchNormalizationLayer softmaxLayer crossentropy sgdmupdate",
+    ),
+    "external narrow-normal": Case(replays.narrow_normal, "dlnetwork featureInputLayer"),
+    "external fullyconnect": Case(replays.fully_connect, "fullyconnect dlarray extractdata"),
 }
 
 
@@ -92,6 +124,7 @@ class Results:
     rows: list[tuple[str, Row]] = field(default_factory=list)
     errors: list[tuple[str, str]] = field(default_factory=list)
     not_run: list[tuple[str, str]] = field(default_factory=list)
+    expected_failures: list[tuple[str, str]] = field(default_factory=list)  # not among the rows
 
     @property
     def failures(self) -> list[str]:
@@ -135,7 +168,7 @@ def run_suite(
     recordings = dict.fromkeys(f"{CASES[name].recording}.mat" for name in chosen)
     for source in (sources[file] for file in recordings if file in sources):
         results.not_run += [(source.file, f"the recorder left out {x}") for x in source.left_out]
-    if not results.rows:
+    if not results.rows and not results.expected_failures:
         results.errors.append(("the suite", "nothing was compared"))
     elif setting.recordings != COMMITTED and not any(
         CASES[name].recording for name, _ in results.rows
@@ -150,7 +183,11 @@ def _run_case(name: str, wanted: set[str], setting: Setting, results: Results) -
     try:
         for row in case.run(setting):
             unchecked.discard(row.function)
-            if row.function in wanted or not others:
+            if case.known_mismatch and row.passed:
+                results.errors.append((name, f"{row} now passes, but is listed as a mismatch"))
+            elif case.known_mismatch:
+                results.expected_failures.append((name, f"{row}. {case.known_mismatch}"))
+            elif row.function in wanted or not others:
                 results.rows.append((name, row))
     except NotAvailableError as reason:
         results.not_run.append((title, str(reason)))

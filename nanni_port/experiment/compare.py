@@ -8,14 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import issparse
 
+from nanni_port.compat.layers import Layer
+from nanni_port.compat.network_struct import FIELDS
 from nanni_port.errors import InputError
 from nanni_port.io.mat import describe, is_object, plain, read_raw
+from nanni_port.io.networks import as_network, is_network
 from nanni_port.store.run_folder import EVALUATION, RESULTS, SCORES, check_kind, read_json
 
 _DEEPEST = 40  # saved objects can hold themselves
 _MOST_AXES = 5  # up to this many, every order of the axes is tried
 _EXACT = 2**53  # doubles hold every whole number up to this
 _LOW_BITS = 2**11
+_NOT_COMPARED = ("Name", "Initializer", "RateFactor", "L2Factor", "Decay", "Channels", "Dimension")
 
 
 class Tolerance(NamedTuple):
@@ -50,7 +54,10 @@ class Difference(NamedTuple):
 def read_results(path: Path) -> dict[str, Any]:
     """A MAT file's variables; or a run folder's scores, with its accuracy and AUC."""
     if not path.is_dir():
-        return read_raw(path)
+        variables = read_raw(path)
+        if is_network(variables):  # save_network stores its fields as variables
+            variables["dlnet"] = {name: variables.pop(name) for name in FIELDS if name in variables}
+        return variables
     check_kind(path, EVALUATION)
     if not (path / RESULTS).exists():
         raise InputError(f"{path} is an unfinished run: it has no {RESULTS}.")
@@ -99,6 +106,9 @@ def _fields(
 def _values(name: str, a: Any, b: Any, tolerance: Tolerance, depth: int) -> Iterator[Difference]:
     if depth > _DEEPEST:
         raise InputError(f"{name[:60]}… nests too deeply. Choose others with --variables.")
+    if (x := _network(a)) and (y := _network(b)):
+        yield from _networks(name, x, y, tolerance)
+        return
     first, second = _class_of(a), _class_of(b)
     classes = f"{first} against {second}" if first != second else ""
     are_objects = is_object(a) and is_object(b)
@@ -132,6 +142,47 @@ def _values(name: str, a: Any, b: Any, tolerance: Tolerance, depth: int) -> Iter
     for difference in inner:  # the first row of a container names its class, if that differs
         yield difference._replace(note=_joined(difference.note, classes))
         classes = ""
+
+
+def _network(value: Any) -> list[Layer]:
+    """The layers of a network that either language saved; none for anything else."""
+    fields = getattr(
+        getattr(value, "dtype", None), "names", value if isinstance(value, dict) else ()
+    )
+    if not (is_object(value) or "learnables" in (fields or ())) or not is_network(
+        value := plain(value)
+    ):
+        return []
+    try:
+        return as_network(value, "").Layers
+    except InputError:  # it is compared field by field, like any other object
+        return []
+
+
+def _networks(
+    name: str, a: list[Layer], b: list[Layer], tolerance: Tolerance
+) -> Iterator[Difference]:
+    """What differs in what they compute; or one row if nothing does."""
+    rows = []
+    for number, (x, y) in enumerate(itertools.zip_longest(a, b), 1):
+        title = f"{name}.Layers({number})"
+        if not (x and y and x.Class == y.Class):  # the later layers no longer correspond
+            note = " against ".join(each.Class if each else "nothing" for each in (x, y))
+            rows.append(Difference(title, False, note=note))
+            break
+        for row in _fields(f"{title}.", _decisive(x), _decisive(y), tolerance, 0):
+            rows.append(row._replace(note=_joined(y.Name, row.note)))
+    largest = max((row.error or 0.0 for row in rows), default=0.0)
+    yield from [row for row in rows if not row.agrees] or [Difference(name, True, largest)]
+
+
+def _decisive(layer: Layer) -> dict[str, Any]:
+    """The properties that decide a layer's output, and not its name or how it would learn."""
+    return {
+        name: np.atleast_2d(value)
+        for name, value in layer.values.items()
+        if value is not None and not name.endswith(_NOT_COMPARED)
+    }
 
 
 def _class_of(value: Any) -> str:

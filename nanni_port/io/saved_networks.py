@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from nanni_port.compat.dlnetwork import DlNetwork, assemble
-from nanni_port.compat.layers import KINDS, STATE, Layer
+from nanni_port.compat.layers import KINDS, STATE, Layer, factor_of
 from nanni_port.compat.random import Stream
 from nanni_port.errors import InputError
 from nanni_port.io.mat import is_object, properties
@@ -68,9 +68,8 @@ def _layer(function: str, fields: dict[str, Any]) -> Layer:
     for name in KINDS[function].properties:
         value = fields.get(name, [])
         if isinstance(value, dict) and "Value" in value:  # a learnable
-            stem = name.removesuffix("s")
-            factors = ("LearnRateFactor", "L2Factor")
-            values |= {stem + each: value[each] for each in factors if each in value}
+            for what in ("LearnRate", "L2"):
+                values[factor_of(name, what)] = value[f"{what}Factor"]
             value = value["Value"]
         if np.size(value) and not name.startswith("Normalization"):
             values[name] = value

@@ -3,6 +3,8 @@ import pytest
 from scipy.io import savemat
 
 from nanni_port.io.mat import write_mat
+from nanni_port.io.networks import save_network
+from tests.samples import small_twin
 
 X = np.arange(12.0).reshape(3, 4) ** 2
 CUBE = np.arange(24.0).reshape(2, 3, 4)
@@ -86,3 +88,20 @@ def test_matlabs_two_versions_of_a_file_agree(nanni, external):
     files = (external / f"matlab_outputs/matfiles/test_basic_{v}.mat" for v in ("v7", "v73"))
     outcome = nanni("compare", *files)
     assert outcome.status == 0, outcome.out
+
+
+def test_of_two_networks_only_what_differs_is_printed(nanni, tmp_path):
+    net = small_twin("conv3x4 relu pool conv2x3 leaky")
+    save_network(
+        tmp_path / "a.mat", net, head := {"FcWeights": np.ones((1, 9)), "FcBias": X[:1, :1]}
+    )
+    net.Learnables.Value[3] = net.Learnables.Value[3] + np.array([0, 0.5, 0])
+    write_mat(tmp_path / "b.mat", {"dlnet": net, "fcParams": head})
+    status, out, _ = nanni("compare", tmp_path / "a.mat", tmp_path / "b.mat")
+    (line,) = (line for line in out.splitlines() if "dlnet" in line)
+    assert status == 1 and line.split()[:3] == ["dlnet.Layers(5).Bias", "DIFFERS", "0.5"]
+    write_mat(tmp_path / "b.mat", {"dlnet": small_twin("conv3x4 tanh pool conv2x3 leaky")})
+    assert (
+        "ReLULayer against TanhLayer"
+        in nanni("compare", tmp_path / "a.mat", tmp_path / "b.mat").out
+    )

@@ -1,9 +1,13 @@
 """``svmtrain`` and ``svmpredict`` against LibSVM's own library."""
 
+import ctypes
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from libsvm import svmutil
 
 from nanni_port.compat import smo
 from nanni_port.compat.libsvm import svmpredict, svmtrain
@@ -42,11 +46,33 @@ def test_a_long_descent_with_ties_takes_libsvms_steps(monkeypatch, options, cach
         np.testing.assert_allclose(np.squeeze(model[field]), np.squeeze(expected), 1e-7, 1e-7)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="LibSVM shuffles by the system's rand")
+@given(
+    st.lists(st.integers(1, 12), min_size=2, max_size=4),
+    st.sampled_from(["-c 10", "-t 0 -w1 3", "-t 1 -d 2 -r 1"]),
+    st.sampled_from(["-v 2", "-v 3 -b 1", "-v 99"]),
+)
+def test_probabilities_and_cross_validation_are_libsvms(sizes, options, folds):
+    random = np.random.default_rng(sizes)
+    y = random.permutation(np.repeat(np.arange(len(sizes)), sizes)).astype(float)
+    x = random.normal(size=(len(y), 3)) + y[:, None]
+
+    def theirs(flags):
+        ctypes.CDLL(None).srand(1)  # as the MATLAB interface does in each call
+        return svmutil.svm_train(y.tolist(), x.tolist(), f"{options} {flags} -q")
+
+    assert svmtrain(y, x, f"{options} {folds}") == pytest.approx(theirs(folds))
+    labels, _, chances = svmutil.svm_predict(y.tolist(), x.tolist(), theirs("-b 1"), "-b 1 -q")
+    ours = svmpredict(y, x, svmtrain(y, x, f"{options} -b 1"), "-b 1 -q")
+    np.testing.assert_allclose(ours[2], chances, atol=1e-6)
+    assert ours[0].ravel().tolist() == labels
+
+
 @pytest.mark.parametrize(
     ("labels", "options", "named"),
     [
-        ([1, 2], "-b 1", "-b 1"),
-        ([1, 2], "-v 5", "'-v'"),
+        ([1, 2], "-b 2", "-b"),
+        ([1, 2], "-v 1", "-v must"),
         ([1, 2], "-s 3", "-s"),
         ([1, 2], "-c", "number after -c"),
         ([1, 2], "-c -1", "-c -1"),
@@ -65,3 +91,5 @@ def test_what_is_lacking_or_wrong_is_refused_by_name(labels, options, named):
 def test_too_few_features_are_refused():
     with pytest.raises(InputError, match="needs 2 columns"):
         svmpredict([1], [[1.0]], svmtrain([1, 2], np.eye(2)))
+    with pytest.raises(InputError, match="Train it with -b 1"):
+        svmpredict([1], [[1.0, 0]], svmtrain([1, 2], np.eye(2)), "-b 1")

@@ -116,8 +116,3 @@ def test_matlabs_other_forms_are_refused_with_the_right_one(tmp_path):
     save(tmp_path / "a.mat", x=1)
     with pytest.raises(InputError, match=r"no variable 'y'.*holds: x"):
         load(tmp_path / "a.mat", "y")
-
-
-def test_a_real_network_with_other_layers_stays_closed_with_a_warning(external):
-    with pytest.warns(UserWarning, match="layers that the toolbox"):
-        assert load(external / "matlab_outputs/networks/conv_dlnetwork_2024.mat")

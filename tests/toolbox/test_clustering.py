@@ -28,17 +28,6 @@ def test_dbscan_says_when_it_finds_too_few():
         matlab.clustering(groups(), np.ones(36), 20, "dbscan")
 
 
-def test_an_empty_cluster_takes_the_farthest_point_as_in_matlab():
-    """Stack Overflow question 64240499."""
-    text = (
-        "1.11 .81 .61 .62 .62 1.03 1.16 .44 .42 .73 .74 .65 .59 .64 .98 .89 .62 .95 .88 .60 .61 "
-        ".62 .62 .64 .98 .90 .64"
-    )
-    idx, centres = matlab.kmeans(np.fromstring(text, sep=" "), 3, "Start", [0.3, 0.9, 1.5])
-    np.testing.assert_allclose(centres.ravel(), [0.596, 0.825, 1.035], atol=5e-4)
-    assert np.bincount(idx.ravel()).tolist() == [0, 15, 6, 6]
-
-
 @given(st.integers(0, 999), st.integers(1, 8))
 def test_the_gram_form_equals_the_plain_one(seed, k):
     x = np.random.default_rng(seed).normal(size=(20, 5))

@@ -24,7 +24,7 @@ _RESIZED = (
 )
 
 
-def _found(setting: Setting, name: str) -> Path:
+def found(setting: Setting, name: str) -> Path:
     if setting.external is None:
         raise NotAvailableError("needs files that real MATLAB wrote: name them with --external")
     if not (path := setting.external / "matlab_outputs" / name).is_file():
@@ -32,16 +32,16 @@ def _found(setting: Setting, name: str) -> Path:
     return path
 
 
-def _source(repository: str, note: str = "") -> Source:
+def source_at(repository: str, note: str = "") -> Source:
     return Source(f"a file of GitHub's {repository}", "", "none", "MATLAB", "matlab", note)
 
 
 def _picture(setting: Setting, name: str) -> np.ndarray:
-    return np.asarray(Image.open(_found(setting, name)))
+    return np.asarray(Image.open(found(setting, name)))
 
 
 def resized_doubles(setting: Setting) -> Iterator[Row]:
-    source, folder = _source("sanghyun-son/bicubic_pytorch"), "imresize/bicubic_pytorch"
+    source, folder = source_at("sanghyun-son/bicubic_pytorch"), "imresize/bicubic_pytorch"
     corner = np.zeros((4, 4))
     corner[0, 0], corner[1, 0], corner[0, 1], corner[0, 3] = 100, 10, 1, 100
     inputs = {
@@ -53,15 +53,15 @@ def resized_doubles(setting: Setting) -> Iterator[Row]:
         "butterfly": _picture(setting, f"{folder}/butterfly.png") / 255,
     }
     for name in _RESIZED:
-        reference = loadmat(_found(setting, f"{folder}/{name}.mat"))[name]
+        reference = loadmat(found(setting, f"{folder}/{name}.mat"))[name]
         image = inputs.get(name.split("_")[2], np.arange(64.0).reshape(8, 8))
         ours = matlab.imresize(
             image, reference.shape[:2], "Antialiasing", not name.endswith("noaa")
         )
         yield compare("imresize", name, source, ours, reference, bounds.DOUBLE)
 
-    source = _source("twtygqyy/pytorch-vdsr")
-    stored = loadmat(_found(setting, "imresize/vdsr/butterfly_GT_x4.mat"))
+    source = source_at("twtygqyy/pytorch-vdsr")
+    stored = loadmat(found(setting, "imresize/vdsr/butterfly_GT_x4.mat"))
     for before, after, scale in (("im_gt_y", "im_l_y", 1 / 4), ("im_l_y", "im_b_y", 4)):
         ours = matlab.imresize(stored[before], scale)
         yield compare("imresize", after, source, ours, stored[after], bounds.DOUBLE)
@@ -69,7 +69,7 @@ def resized_doubles(setting: Setting) -> Iterator[Row]:
 
 def integer_images(setting: Setting) -> Iterator[Row]:
     inferred = "That MATLAB made the pictures is inferred."
-    source = _source("twtygqyy/pytorch-vdsr (BMP)", inferred)
+    source = source_at("twtygqyy/pytorch-vdsr (BMP)", inferred)
     image = _picture(setting, "imresize/vdsr/butterfly_GT.bmp")
     for scale in (2, 3, 4):
         side = len(image) // scale * scale
@@ -82,13 +82,13 @@ def integer_images(setting: Setting) -> Iterator[Row]:
     colour, grey = (
         _picture(setting, f"rgb2gray/{name}.png") for name in ("102061_rgb", "test003_gray")
     )
-    source = _source("cszn/FFDNet", inferred)
+    source = source_at("cszn/FFDNet", inferred)
     yield compare("rgb2gray", "uint8", source, matlab.rgb2gray(colour), grey, bounds.EXACT)
 
 
 def spectrograms(setting: Setting) -> Iterator[Row]:
-    x, *printed = (np.loadtxt(_found(setting, f"spectrogram/spectrogram_{n}.txt")) for n in "xftp")
+    x, *printed = (np.loadtxt(found(setting, f"spectrogram/spectrogram_{n}.txt")) for n in "xftp")
     ours = spectrogram(x, np.ones(256), 128, 256, 10)[1:]
     yield compare(
-        "spectrogram", "f, t and p", _source("JuliaDSP/DSP.jl"), ours, printed, bounds.DOUBLE
+        "spectrogram", "f, t and p", source_at("JuliaDSP/DSP.jl"), ours, printed, bounds.DOUBLE
     )

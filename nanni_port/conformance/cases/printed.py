@@ -70,9 +70,9 @@ def restored_state(setting: Setting) -> Iterator[Row]:
     yield compare("rng", "a saved state", source, outputs, expected, bounds.printed(4))
 
 
-def resized(setting: Setting) -> Iterator[Row]:
+def resized(setting: Setting, topic: str = "imresize") -> Iterator[Row]:
     source, figures = read(COMMITTED, "printed.json")
-    for figure in (figure for figure in figures if figure["topic"] == "imresize"):
+    for figure in (figure for figure in figures if figure["topic"] == topic):
         for call in figure["calls"]:
             image, expected = (np.array(x, figure["class"]) for x in (figure["A"], call["values"]))
             ours, label = (
@@ -99,6 +99,13 @@ def clusterings(setting: Setting) -> Iterator[Row]:
     yield compare(
         "kmeans", "50 runs in a row on iris", source, criteria, printed, bounds.printed(4)
     )
+
+    given = values["kmeans from given starts"]
+    points, starts = (np.reshape(given[name], (-1, 1)) for name in ("x", "starts"))
+    idx, centres = matlab.kmeans(points, 3, "Start", starts)
+    ours = [centres, np.bincount(np.ravel(idx).astype(int))[1:]]
+    expected = [np.array(given[name]) for name in ("centres", "sizes")]
+    yield compare("kmeans", "an empty cluster", source, ours, expected, bounds.printed(3))
 
     matlab.rng(0)
     x = np.vstack([matlab.randn(100, 2) * 0.75 + 1, matlab.randn(100, 2) * 0.55 - 1])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from nanni_port import matlab
+from nanni_port.compat.dlarray import untraced
 from nanni_port.compat.dlnetwork import DlNetwork, learnables
 from nanni_port.conformance import bounds
 from nanni_port.conformance.cases.networks import TRAIN, trained
@@ -37,11 +38,47 @@ def steps(setting: Setting) -> Iterator[Row]:
         for actual, field in zip(outputs, ("gradients", "fcGradients", "loss"), strict=True):
             yield compare("modelGradients", f"{label}: {field}", source, actual, step[field], bound)
 
+        # The same step, with the network and the loss written as in MATLAB.
+        written = matlab.dlnetwork(
+            _written(step["X1"].shape[:3], dlnet.features),
+            device=setting.device,
+            precision=precision,
+        )
+        written.Learnables = step["learnables"]
+        head = {name: np.atleast_2d(value) for name, value in step["fcParams"].items()}
+        pairs = step["X1"], step["X2"], step["pairLabels"]
+        gradients = untraced(matlab.dlfeval(_own_gradients, written, head, *pairs))
+        reference = [step["gradients"], step["fcGradients"]]
+        for function in ("dlgradient", "layerGraph"):
+            yield compare(function, label, source, gradients, reference, bound)
+
         state = step["gradients"], step["average"], step["averageSq"]
         updated, *averages = matlab.adamupdate(dlnet, *state, 2, 1e-4, 0.9, 0.99)
         after = [learnables(updated), *averages]
         bound = bounds.SINGLE_VALUES if is_single else bounds.DOUBLE_STEP
         yield compare("adamupdate", f"network, {label}", source, after, step["updated"], bound)
+
+
+def _written(size: tuple[int, ...], features: int) -> Any:
+    return matlab.layerGraph(
+        [
+            matlab.imageInputLayer(size, "Normalization", "none"),
+            matlab.convolution2dLayer(3, 4),
+            matlab.leakyReluLayer(),
+            matlab.maxPooling2dLayer(2, "Stride", 2),
+            matlab.groupedConvolution2dLayer(3, 3, 2),
+            matlab.reluLayer(),
+            matlab.convolution2dLayer(2, 5, "Stride", 2),
+            matlab.fullyConnectedLayer(features),
+        ]
+    )
+
+
+def _own_gradients(net: Any, head: Any, x1: Any, x2: Any, same: Any) -> Any:
+    f1, f2 = (matlab.sigmoid(matlab.forward(net, matlab.dlarray(x, "SSCB"))) for x in (x1, x2))
+    y = matlab.sigmoid(matlab.fullyconnect(abs(f1 - f2), head["FcWeights"], head["FcBias"]))
+    loss = matlab.crossentropy(y, same, ClassificationMode="multilabel")
+    return matlab.dlgradient(loss, net.Learnables, head)
 
 
 def run_from_seed(setting: Setting, images: str, metodo: int) -> Iterator[Row]:

@@ -1,0 +1,3 @@
+from conformance.checks import conformance_test
+
+test_fullyConnectedLayer = conformance_test("fullyConnectedLayer")

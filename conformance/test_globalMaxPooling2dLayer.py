@@ -1,0 +1,3 @@
+from conformance.checks import conformance_test
+
+test_globalMaxPooling2dLayer = conformance_test("globalMaxPooling2dLayer")

@@ -1,0 +1,3 @@
+from conformance.checks import conformance_test
+
+test_maxPooling2dLayer = conformance_test("maxPooling2dLayer")

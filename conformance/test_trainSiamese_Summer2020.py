@@ -1,0 +1,3 @@
+from conformance.checks import conformance_test
+
+test_trainSiamese_Summer2020 = conformance_test("trainSiamese_Summer2020")
