@@ -16,7 +16,7 @@ def conformance_test(function):
         marks = pytest.mark.xfail(reason=known, strict=True, raises=AssertionError) if known else ()
         return pytest.param(name, marks=marks)
 
-    @pytest.mark.parametrize("case", map(parameter, names))
+    @pytest.mark.parametrize("case", [*map(parameter, names)])
     def test(case, rows_of):
         rows = [
             row

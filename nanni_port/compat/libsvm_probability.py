@@ -14,7 +14,7 @@ _LEAST = 1e-7  # of a pair's probability
 
 
 class Shuffler:
-    """Shuffles by the GNU C library's ``rand`` after ``srand(1)``, as ``svmtrain`` does on Linux."""
+    """Shuffles by glibc's ``rand`` after ``srand(1)``, as ``svmtrain`` does on Linux."""
 
     def __init__(self) -> None:
         start = [pow(16807, n, 2**31 - 1) for n in range(31)]

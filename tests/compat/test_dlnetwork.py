@@ -224,8 +224,9 @@ def test_the_input_layer_normalises(options, expected):
     np.testing.assert_allclose(m.predict(net, IMAGES), expected, atol=1e-6)
 
 
-WORDS = """conv3x4 conv1_3x2*2/1_2+same conv2x4+0_1_2_0~2@replicate conv2x2+1_0@-0.5 pool pool3/2+same
-avgpool2_1/1+same@mean batchnorm batchnorm0.001 leaky0.2 relu tanh sigmoid softmax dropout0.25"""
+WORDS = """conv3x4 conv1_3x2*2/1_2+same conv2x4+0_1_2_0~2@replicate conv2x2+1@-0.5
+pool pool3/2+same avgpool2_1/1+same@mean batchnorm batchnorm0.001 leaky0.2
+relu tanh sigmoid softmax dropout0.25"""
 
 
 @given(

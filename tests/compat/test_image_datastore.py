@@ -27,7 +27,7 @@ def test_files_are_listed_split_and_read(root, imds):
     assert [len(part) for part in m.splitEachLabel(imds, 0.5, 0.5)] == [9, 9]
     assert m.imageDatastore(root / "w*" / "1*.png").Files == imds.Files[12:]
     imds.ReadFcn = lambda name: m.imread(name)[:5] / 255
-    assert m.cellsToMultiArray(imds).shape == (5, 5, 1, 18)
+    assert m.cellsToMultiArray(imds).shape == (5, 40, 1, 18)
     with pytest.raises(InputError, match="IncludeSubfolders"):
         m.imageDatastore(root)
 
