@@ -19,12 +19,12 @@ from nanni_port.compat.random import Stream
 from nanni_port.engine.chain import spelled
 from nanni_port.engine.network import Network
 from nanni_port.errors import InputError
+from nanni_port.networks.adapters import Resized
 from nanni_port.networks.backbones import PretrainedTwin, weights_file
 from nanni_port.networks.capsule import CapsuleTwin
 from nanni_port.networks.custom import ModuleSource, build_custom
 from nanni_port.networks.identity import described, held_by, source_digest
 from nanni_port.networks.pretrained import Pretrained, is_timm_model
-from nanni_port.networks.resized import Resized
 from nanni_port.networks.resnet import ResNetTwin
 from nanni_port.networks.small import MultiScale, SmallNet
 from nanni_port.networks.toolbox import (

@@ -28,6 +28,7 @@ from nanni_port.engine.projection import check_shape
 from nanni_port.engine.provenance import WeightDigests
 from nanni_port.engine.training import Checkpoint, train
 from nanni_port.errors import InputError, whole_number
+from nanni_port.networks.adapters import Unscaled
 from nanni_port.networks.custom import Custom
 from nanni_port.networks.registry import Architecture, find_network
 from nanni_port.networks.toolbox import INPUT_SIZE
@@ -144,7 +145,7 @@ def train_siamese(
     with seeded(dropout_seed(stream) if torch_seed is None else torch_seed):
         dlnet = architecture.build(input_shape, stream)
     if is_direct and isinstance(dlnet, Custom):
-        dlnet.scale = 1
+        dlnet = Unscaled(dlnet.body, input_shape)
     place(dlnet, device, precision)
     head = nn.ParameterList(
         torch.from_numpy(NARROW_NORMAL * stream.randn(1, size)) for size in (dlnet.features, 1)

@@ -1,10 +1,18 @@
-"""A network of a fixed input size, for the square images that commands and estimators make."""
+"""Between networks made for the MATLAB names, and the images of commands and estimators."""
 
 from torch import Tensor
 from torch.nn import functional
 
 from nanni_port.engine.network import Network
 from nanni_port.errors import InputError
+from nanni_port.networks.custom import Custom
+
+
+class Unscaled(Custom):
+    """A user's module under the MATLAB names, where nothing rescales the pixels."""
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.body(images.expand(-1, self._channels, -1, -1)).reshape(len(images), -1)
 
 
 class Resized(Network):
