@@ -1,5 +1,6 @@
 """The options that say how to read a data set, and the summary of what was read."""
 
+import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -34,6 +35,19 @@ class Limits:
     exclude_pattern: Annotated[
         str | None, _option("REGEX", "Leave out the paths that match.", "--exclude")
     ] = None
+    root: Annotated[
+        str | None,
+        _option("DIR", "Where a manifest's paths start, or the folder to read in a zip."),
+    ] = None
+    encoding: Annotated[
+        str | None, _option("NAME", "Of a manifest, or of a zip's names [default: detected].")
+    ] = None
+    image_size: Annotated[
+        str | None, _option("ROWS,COLUMNS", "Of flattened images, one in each row of a matrix.")
+    ] = None
+    whole: Annotated[
+        bool, Option("--whole", help="Take each recording whole, and not in spans or windows.")
+    ] = False
     channels: Annotated[
         str | None, _option("N,N,N", "The one to three channels to use, counting from 1.")
     ] = None
@@ -55,7 +69,8 @@ class Limits:
     def options(self, spectrogram: SpectrogramOptions = DEFAULTS.spectrogram) -> ReadOptions:
         """The same settings, as the readers take them."""
         fields = asdict(self)
-        fields |= {name: _numbers(name, fields[name]) for name in ("channels", "value_range")}
+        for name in ("channels", "value_range", "image_size"):
+            fields[name] = _numbers(name, fields[name])
         return ReadOptions(**fields, spectrogram=spectrogram)
 
 
@@ -68,6 +83,9 @@ class Labelling(Limits):
     label_pattern: Annotated[str | None, _option("REGEX", "Captures the class in each path.")] = (
         None
     )
+    exclude_classes: Annotated[
+        list[str] | None, _option("NAME", "Leave a class out. May be repeated.", "--exclude-class")
+    ] = None
     fold_column: Annotated[
         str | None, _option("NAME", "The column or variable of folds or parts, or none.")
     ] = None
@@ -91,11 +109,17 @@ class Sound:
     """The options of commands that train on sounds."""
 
     window_ms: Annotated[
-        float | None, _option("X", "Spectrograms: the window [default: by the sample rate].")
+        float | None, _option("X", "Spectrograms: the window [default: by the set].")
     ] = None
-    low_hz: Annotated[float, _option("X", "Spectrograms: the lowest band.")] = _SOUND.low_hz
+    seconds: Annotated[
+        float | None,
+        _option("X", "Spectrograms: the time they span; 0 stretches clips [default: by the set]."),
+    ] = None
+    low_hz: Annotated[
+        float | None, _option("X", "Spectrograms: the lowest band [default: by the set].")
+    ] = None
     high_hz: Annotated[
-        float | None, _option("X", "Spectrograms: the highest band [default: by the sample rate].")
+        float | None, _option("X", "Spectrograms: the highest band [default: by the set].")
     ] = None
     scale: Annotated[str, _option("S", "Spectrograms: mel or linear.", "--bands")] = _SOUND.scale
     range_db: Annotated[float, _option("X", "Spectrograms: black to white.")] = _SOUND.range_db
@@ -129,12 +153,12 @@ def account(data: "Dataset") -> list[str]:
         lines.append(f"{len(data.splits)} given splits.")
     if data.groups is not None:
         lines.append(f"{len(set(data.groups)):,} groups, which no split parts.")
-    return lines + [f"{line}." for line in data.notes]
+    return lines + [line if "\n" in line else f"{line}." for line in data.notes]
 
 
 def _numbers(name: str, text: str | None) -> tuple[float, ...] | None:
     try:
-        return None if text is None else tuple(map(float, text.split(",")))
+        return None if text is None else tuple(map(float, re.split("[,x×]", text)))
     except ValueError:
         option = name.replace("_", "-")
         raise InputError(f"--{option} takes numbers with commas between; got '{text}'.") from None

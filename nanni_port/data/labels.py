@@ -81,7 +81,7 @@ def spelling_problems(what: str, values: Iterable[str]) -> list[str]:
 
 def problem_list(heading: str, problems: Iterable[str]) -> str:
     """``heading`` above the first 20 problems and a count of the rest; empty if there are none."""
-    lines = list(problems)
+    lines = list(map(one_line, problems))
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES:,} more"]
     return "\n  ".join([f"{heading}:", *lines]) if lines else ""
@@ -101,7 +101,12 @@ def some(names: Iterable[Any], most: int = 5) -> str:
     """
     every = list(names)
     rest = f" and {len(every) - most:,} more" if len(every) > most else ""
-    return ", ".join(map(str, every[:most])) + rest
+    return one_line(", ".join(map(str, every[:most]))) + rest
+
+
+def one_line(text: str) -> str:
+    """``text`` with its line breaks spelled out, so that a name cannot start a line of its own."""
+    return text.replace("\n", "\\n")
 
 
 def as_targets(labels: Any, count: int) -> np.ndarray:

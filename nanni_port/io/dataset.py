@@ -1,25 +1,29 @@
 """The one reader: class folders, zips, manifests, MAT and NumPy files all become a `Dataset`."""
 
+import glob
 import hashlib
 import os
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 
-from nanni_port.data.labels import encode, refuse, some
+from nanni_port.data.labels import encode, refuse, some, spelling_problems
 from nanni_port.errors import InputError
-from nanni_port.io.files import ARRAYS, File, scan
-from nanni_port.io.images import FileImages, Loaded
-from nanni_port.io.layouts.folders import read_folders
-from nanni_port.io.layouts.manifest import COLUMNS, TEXT, WORKBOOKS, read_manifest
-from nanni_port.io.layouts.masks import check_no_masks
+from nanni_port.io.files import ARRAYS, File, Loaded, Sample, scan, suffix_of
+from nanni_port.io.images import FileImages
+from nanni_port.io.layouts.advice import advice
+from nanni_port.io.layouts.array_files import read_array_file
+from nanni_port.io.layouts.doubts import Doubt, Way, escaped, excluding
+from nanni_port.io.layouts.listings import read_listing
+from nanni_port.io.layouts.manifest import COLUMNS, read_manifest
 from nanni_port.io.layouts.names import TEST, role_of
-from nanni_port.io.layouts.parts import Found, Split, check_groups, splits_of
+from nanni_port.io.layouts.parts import Split, check_groups, splits_of
+from nanni_port.io.layouts.sheets import TEXT, WORKBOOKS
+from nanni_port.io.layouts.table import Table
 from nanni_port.io.options import DEFAULTS, ReadOptions
 
 __all__ = ["Dataset", "Samples", "Split", "container_of", "read_dataset", "read_samples"]
@@ -44,8 +48,12 @@ class Samples:
 
     @property
     def names(self) -> list[str]:
-        """Each sample's path, or its place in a MAT or NumPy file."""
-        return [file.name for file in self.images.files]
+        """Each sample's path, or its place in a MAT or NumPy file. A span adds ``#t=START,END``."""
+        return [
+            "{}#t={:.10g},{:.10g}".format(file.name, *span) if span else file.name
+            for file in self.images.files
+            for span in [getattr(file, "span", None)]
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,21 +130,17 @@ def read_dataset(path: str | Path, options: ReadOptions = DEFAULTS) -> Dataset:
     Dataset
     """
     path = Path(path)
-    found = _find_labelled(path, options)
-    _need_some(path, found)
-    columns = found.columns
-    for column, pattern in options.patterns.items():
-        columns[column] = _captured(column, pattern, found.files)
-    if options.fold_pattern or (options.fold_column or "").lower() == "none":
-        found.splits = []
-        if not options.fold_pattern:
-            columns.pop("fold", None)
-    folds, groups = (np.array(columns[n]) if n in columns else None for n in ("fold", "group"))
-    labels, splits = np.array(columns["label"]), found.splits or splits_of(folds)
-    if groups is not None:
-        check_groups(path, groups, folds, splits)
-    notes = (*found.notes, *_notes_on_splits(labels, folds, splits))
-    return Dataset(FileImages(found.files, options), labels, folds, groups, splits, notes=notes)
+    try:
+        table = _read_table(path, options)
+    except Doubt as doubt:
+        lines = str(doubt), advice(_read_table, path, options, doubt.ways), doubt.otherwise
+        raise InputError("\n".join(filter(None, lines))) from None
+    if otherwise := advice(_read_table, path, options, table.ways):
+        table.notes.append(otherwise)
+    labels, folds, groups = _arrays(table)
+    splits = table.splits or splits_of(folds)
+    notes = (*table.notes, *_notes_on_splits(labels, folds, splits))
+    return Dataset(FileImages(table.files, options), labels, folds, groups, splits, notes=notes)
 
 
 def read_samples(paths: Iterable[str | Path], options: ReadOptions = DEFAULTS) -> Samples:
@@ -152,23 +156,21 @@ def read_samples(paths: Iterable[str | Path], options: ReadOptions = DEFAULTS) -
     -------
     Samples
     """
-    files: list[File | Loaded] = []
+    files: list[Sample] = []
     notes: list[str] = []
     for given in map(str, paths):
         container = container_of(Path(given))
         if container == "mat":
-            from nanni_port.io.layouts.array_files import read_array_file
-
             found = read_array_file(given, options, labelled=False)
         elif container == "manifest":
-            found = read_manifest(Path(given), options, columns=())
+            found = read_manifest(File(given, given), options, columns=())
         elif container == "files":
             listing = scan(given, options)
             folder = given if given.endswith(("/", os.sep)) else given + "/"
             named = [replace(file, name=folder + file.name) for file in listing.samples]
-            found = Found(named, notes=listing.notes())
+            found = Table(named, notes=listing.notes())
         else:
-            found = Found([File(given, str(Path(given).absolute()))])
+            found = Table([File(given, str(Path(given).absolute()))])
         _need_some(given, found)
         files += found.files
         notes += found.notes
@@ -183,51 +185,78 @@ def container_of(path: Path) -> str | None:
     return (kinds | {".zip": "files"}).get(path.suffix.lower()) if path.exists() else None
 
 
-def _find_labelled(path: Path, options: ReadOptions) -> Found:
-    container = container_of(path)
-    for column in {"files": ("path", *COLUMNS), "mat": ("path", "label")}.get(container or "", ()):
-        if (getattr(options, f"{column}_column") or "none").lower() != "none":
-            raise InputError(f"--{column}-column names a manifest's column, and {path} is not one.")
-    if container == "mat":
-        from nanni_port.io.layouts.array_files import read_array_file
+def _read_table(path: Path, options: ReadOptions) -> Table:
+    """A container's table, with the options that hold for every layout applied to it."""
+    table = _table_in(path, options)
+    _need_some(path, table)
+    for column in ("fold", "group"):
+        if options.ignores(column):
+            table.columns.pop(column, None)
+    if options.ignores("fold") or options.fold_pattern:
+        table.splits = []
+    for column, pattern in options.patterns.items():
+        table.capture(column, pattern)
+    table.leave_out_classes(options.exclude_classes)
+    _need_some(path, table)
+    refuse(f"{path} cannot be used", spelling_problems("label", map(str, table.columns["label"])))
+    if not options.ignores("group"):
+        table.group_related_files()
+    _, folds, groups = _arrays(table)
+    if groups is not None:
+        check_groups(path, groups, folds, table.splits or splits_of(folds))
+    return table
 
-        found = read_array_file(path, options, labelled=True)
-        if options.exclude_pattern or (options.patterns and isinstance(found.files[0], Loaded)):
-            raise InputError(f"Patterns apply to folders and manifests, and {path} is neither.")
-        return found
+
+def _table_in(path: Path, options: ReadOptions) -> Table:
+    container = container_of(path)
     if container == "manifest":
-        return read_manifest(path, options, tuple(c for c in COLUMNS if c not in options.patterns))
+        columns = [column for column in COLUMNS if column not in options.patterns]
+        table = read_manifest(File(str(path), str(path)), options, columns)
+        table.ways = _ways_for_missing(table, path)
+        return table
     if container == "files":
-        listing = scan(path, options)
-        check_no_masks(path, listing.samples, options)
-        by_folders = listing.samples and not options.label_pattern
-        found = read_folders(path, listing) if by_folders else Found(listing.samples)
-        found.notes += listing.notes()
-        return found
-    if path.exists():
+        table = read_listing(path, options)
+    elif container == "mat":
+        table = read_array_file(path, replace(options, exclude_pattern=None), labelled=True)
+        if options.exclude_pattern or (options.patterns and isinstance(table.files[0], Loaded)):
+            raise InputError(f"Patterns apply to folders and manifests, and {path} is neither.")
+    elif path.exists():
         raise InputError(
             f"{path} is not a data set. Give a folder with a folder for each class, a zip of one, "
             "a manifest (CSV or xlsx), or a MAT or npz file."
         )
-    raise InputError(f"{path} does not exist.")
+    else:
+        raise InputError(f"{path} does not exist.")
+    for column in ("path", *COLUMNS) if container == "files" else ("path", "label"):
+        if (
+            getattr(options, f"{column}_column") or "none"
+        ).lower() != "none" and not table.is_listed:
+            raise InputError(f"--{column}-column names a manifest's column, and {path} is not one.")
+    return table
 
 
-def _need_some(path: str | Path, found: Found) -> None:
-    if not found.files:
-        raise InputError("\n  ".join([f"{path} holds no images or sounds.", *found.notes]))
+def _ways_for_missing(table: Table, manifest: Path) -> list[Way]:
+    """Leave out a few missing files; if all are missing, look beside the manifest's folder."""
+    missing = [file.name for file in table.files if getattr(file, "is_missing", False)]
+    if len(missing) < len(table.files):
+        found = {file.name for file in table.files}.difference(missing)
+        suffixes = set(map(suffix_of, missing))
+        if len(suffixes) == 1 and suffixes.isdisjoint(map(suffix_of, found)):
+            return [{"exclude_pattern": f"{escaped(suffixes.pop())}$"}]
+        return excluding(missing, found)
+    above = Path(os.path.normpath(manifest.parent / ".."))
+    wanted = glob.escape(PureWindowsPath(missing[0]).name) if missing else ""
+    is_near = wanted and any(any(above.glob(f"{'*/' * depth}{wanted}*")) for depth in range(4))
+    return [{"root": str(above)}] if is_near else []
 
 
-def _captured(column: str, pattern: str, files: Sequence[File | Loaded]) -> list[str]:
-    search = re.compile(pattern).search
-    matches = (search(file.name.replace("\\", "/")) for file in files)
-    values = [
-        "/".join(filter(None, match.groups() or [match[0]])) if match else "" for match in matches
-    ]
-    refuse(
-        f"The {column} pattern '{pattern}' captures nothing in these paths",
-        (file.name for file, value in zip(files, values, strict=True) if not value),
-    )
-    return values
+def _arrays(table: Table) -> list[Any]:
+    return [np.array(table.columns[name]) if name in table.columns else None for name in COLUMNS]
+
+
+def _need_some(path: str | Path, table: Table) -> None:
+    if not table.files:
+        raise InputError("\n  ".join([f"{path} holds no images or sounds.", *table.notes]))
 
 
 def _notes_on_splits(
@@ -242,12 +271,14 @@ def _notes_on_splits(
     if parts:
         named = some(f"{part} ({count:,} samples)" for part, count in parts.items())
         notes.append(f"Left out: {named}, neither the training nor the test part")
+    elif folds is None and (most := len(labels) - min(len(a) + len(b) for a, b in splits)):
+        notes.append(f"Left out of some splits: up to {most:,} samples")
     if len(splits) == 1 and (new := np.setdiff1d(labels[splits[0][1]], labels[splits[0][0]])).size:
         notes.append(f"Classes in the test part alone: {some(new)}")
     return notes
 
 
-def _digest(file: File | Loaded) -> bytes | None:
+def _digest(file: Sample) -> bytes | None:
     try:
         return hashlib.sha256(file.read()).digest() if isinstance(file, File) else None
     except OSError:

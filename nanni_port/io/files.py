@@ -6,7 +6,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
@@ -16,6 +16,7 @@ from unicodedata import normalize
 from nanni_port.data.labels import natural_key, refuse, some
 from nanni_port.errors import InputError
 from nanni_port.io.options import DEFAULTS, ReadOptions
+from nanni_port.io.text import decoded
 from nanni_port.store.run_folder import MARKER, SCORES
 
 
@@ -31,8 +32,9 @@ SOUNDS = _suffixes("wav wave flac ogg oga opus mp3 aif aiff aifc au caf w64")
 ARRAYS = _suffixes("mat npy npz")  # one image each, when they lie in a class folder
 # Plainly samples, so they are refused: passing over them would shrink a class unnoticed.
 UNSUPPORTED = _suffixes(
-    "m4a aac wma amr wv ape mp4 mov avi mkv webm 3gp heic heif jxl dng cr2 cr3 nef arw orf raf psd "
-    "exr czi nd2 lif oib oir vsi ims svs ndpi mrxs scn nii nii.gz nrrd mha mhd mrc dm3 dm4 fits"
+    "m4a aac wma amr wv ape mp4 mov avi mkv webm 3gp 3gpp 3g2 heic heif jxl dng cr2 cr3 nef "
+    "arw orf raf psd exr czi nd2 lif oib oir vsi ims svs ndpi mrxs scn nii nii.gz "
+    "nrrd mha mhd mrc dm3 dm4 fits"
 )
 SAMPLES = IMAGES | SOUNDS | ARRAYS | UNSUPPORTED
 
@@ -44,6 +46,8 @@ _CLUTTER = re.compile(
 _COVER_ART = re.compile(
     r"(folder|cover|front|back|album|artwork|albumart.*)\.(jpe?g|png)", re.IGNORECASE
 )
+_NO_SUFFIX = re.compile(r"(?!DICOMDIR$)([^.]*|.*\.\d+)")  # as scanners name their files
+_DICOM_MARK = slice(128, 132)
 _DEEPEST = 100  # folders within folders
 _UTF8_FLAG = 0x800
 _SMALL_MEMBER = 64 << 20
@@ -69,19 +73,36 @@ class Archive:
         return BytesIO(self.zip.read(member))
 
 
+def suffix_of(name: str) -> str:
+    """In lower case, with its dot."""
+    name = name.lower()
+    return ".nii.gz" if name.endswith(".nii.gz") else name[name.rfind(".") :]
+
+
+def is_dicom(stream: IO[bytes]) -> bool:
+    """Whether a stream, which is left at its start, has DICOM's mark."""
+    start = stream.read(_DICOM_MARK.stop)
+    stream.seek(0)
+    return start[_DICOM_MARK] == b"DICM"
+
+
 @dataclass(frozen=True)
 class File:
-    """A file under the ``name`` that users see; ``location`` is its path, on disk or in a zip."""
+    """A file under the ``name`` that users see; ``location`` is its path, on disk or in a zip.
+
+    With a ``span``, it is that part of a recording, from a start to an end in seconds.
+    """
 
     name: str
     location: str
     archive: Archive | None = None
+    span: tuple[float, float] | None = None
+    is_missing: bool = False  # a manifest lists it, and it was not found
 
     @property
     def suffix(self) -> str:
         """In lower case, with its dot."""
-        location = self.location.lower()
-        return ".nii.gz" if location.endswith(".nii.gz") else location[location.rfind(".") :]
+        return suffix_of(self.location)
 
     @property
     def folder(self) -> str:
@@ -104,6 +125,24 @@ class File:
             return stream.read()
 
 
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """A sample that is in memory already, under a ``name`` for messages.
+
+    ``content`` is an array, a PIL image, or a sound's samples with their rate. ``source`` is the
+    array, MAT or NumPy file that holds it, if any. One that ``is_ready`` is in a model's
+    format already.
+    """
+
+    name: str
+    content: Any
+    source: str = ""
+    is_ready: bool = False
+
+
+Sample = File | Loaded
+
+
 @dataclass
 class Listing:
     """Everything in a folder or a zip but known clutter, named by its path with ``/``."""
@@ -112,6 +151,7 @@ class Listing:
     others: list[File] = field(default_factory=list)  # notes, and files of unknown kinds
     folders: set[str] = field(default_factory=set)
     excluded: list[str] = field(default_factory=list)  # by --exclude
+    remarks: list[str] = field(default_factory=list)
 
     def notes(self) -> list[str]:
         """Lines for the user that name what is not used."""
@@ -119,16 +159,22 @@ class Listing:
             "Not images or sounds, so not used": [file.name for file in self.others],
             "Left out by --exclude": self.excluded,
         }
-        return [f"{why}: {some(names)}" for why, names in left_out.items() if names]
+        return [f"{why}: {some(names)}" for why, names in left_out.items() if names] + self.remarks
 
 
 def scan(path: str | Path, options: ReadOptions = DEFAULTS) -> Listing:
-    """List a folder, with all below it, or a zip."""
+    """List a folder, with all below it, or a zip. With ``options.root``, that folder in it."""
     path, listing = Path(path).absolute(), Listing()
     try:
-        entries = list(walk(path) if path.is_dir() else _members(path, options))
+        if path.is_dir():
+            root = Path(options.root or path)
+            entries = list(walk(path / root if (path / root).is_dir() else root.absolute()))
+        else:
+            entries = _members(path, options, listing.remarks)
     except zipfile.BadZipFile as error:
         raise InputError(f"{path} is not a zip file, or it is cut short ({error}).") from error
+    except UnicodeDecodeError:
+        raise InputError(f"{path} marks its names as UTF-8, and they are not. Unpack it.") from None
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
 
@@ -147,6 +193,8 @@ def scan(path: str | Path, options: ReadOptions = DEFAULTS) -> Listing:
             listing.samples.append(file)
         elif not file.archive and not Path(file.location).exists():
             broken.append(file.name)
+        elif _is_bare_dicom(file):
+            listing.samples.append(file)
         else:
             listing.others.append(file)
     refuse(f"These links in {path} lead nowhere. Mend them, or give --exclude", broken)
@@ -188,12 +236,23 @@ def walk(root: Path, *, strict: bool = True) -> Iterator[File]:
                     yield File(name, entry.path)
 
 
+def _is_bare_dicom(file: File) -> bool:
+    if not _NO_SUFFIX.fullmatch(file.base_name) or not (
+        file.archive or Path(file.location).is_file()
+    ):
+        return False
+    with suppress(OSError, RuntimeError, zipfile.BadZipFile), file.open() as stream:
+        return is_dicom(stream)
+    return False
+
+
 def _without_run_folders(entries: list[File]) -> list[File]:
     """An ``--out`` inside the data is no class, unless the user's samples lie in it."""
     for run in [f"{file.folder}/" for file in entries if file.base_name == MARKER]:
         inside = (file for file in entries if file.name.startswith(run))
         if not any(file.suffix in SAMPLES and file.base_name != SCORES for file in inside):
             entries = [file for file in entries if not file.name.startswith(run)]
+        entries = [file for file in entries if file.name != run + SCORES]
     return entries
 
 
@@ -228,21 +287,27 @@ def parents(name: str) -> list[str]:
     return ["/".join(parts[:depth]) for depth in range(len(parts))]
 
 
-def _members(path: Path, options: ReadOptions) -> Iterator[File]:
+def _members(path: Path, options: ReadOptions, remarks: list[str]) -> list[File]:
     archive = Archive(path)
     members = archive.zip.infolist()
     options.check_unpacked(path, sum(member.file_size for member in members))
-    for member in {member.filename: member for member in members}.values():
-        name = member.filename
-        if not member.flag_bits & _UTF8_FLAG:
-            with suppress(UnicodeError):  # macOS writes UTF-8 names without saying so
-                name = name.encode("cp437").decode()
+    names = {member.filename: member.orig_filename for member in members}
+    # Without the flag, a name is in its writer's code page, or on macOS in UTF-8.
+    if unflagged := [member for member in members if not member.flag_bits & _UTF8_FLAG]:
+        raw = "\n".join(member.orig_filename.replace("\n", " ") for member in unflagged)
+        text, notes = decoded(raw.encode("cp437"), path.name, options.encoding)
+        names |= zip((member.filename for member in unflagged), text.split("\n"), strict=False)
+        remarks += notes
+    files, root = [], f"{Path(options.root or '').as_posix()}/".removeprefix("./")
+    for location, name in names.items():
         name = _composed(name).replace("\\", "/")
         parts = [part for part in name.split("/") if part not in ("", ".", "..")]
         if len(parts) > _DEEPEST:
             raise InputError(f"{path} has folders more than {_DEEPEST} deep, in {name[:40]}…")
         if parts and not any(map(_CLUTTER.fullmatch, parts)):
-            yield File("/".join(parts) + "/" * name.endswith("/"), member.filename, archive)
+            files.append(File("/".join(parts) + "/" * name.endswith("/"), location, archive))
+    inside = (file for file in files if file.name.startswith(root) and file.name != root)
+    return [replace(file, name=file.name.removeprefix(root)) for file in inside]
 
 
 def _composed(name: str) -> str:

@@ -2,8 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,14 +10,23 @@ import numpy as np
 from PIL import Image
 
 from nanni_port.data.pixels import as_pixels
-from nanni_port.data.scale import ValueScale, measure, to_255
+from nanni_port.data.scale import ValueScale, measure
+from nanni_port.data.sound_set import rate_of_set
+from nanni_port.data.spectrograms import spectrogram_image
 from nanni_port.data.stacking import stack_rows
 from nanni_port.errors import InputError
-from nanni_port.io.decoders.decode import Decoded, Loaded, decode, is_sound
-from nanni_port.io.files import File
-from nanni_port.io.options import DEFAULTS, ReadOptions
+from nanni_port.io.decoders.decode import (
+    decode_image,
+    decode_some,
+    decode_sound,
+    is_sound,
+    is_wave,
+    naming,
+)
+from nanni_port.io.files import File, Loaded, Sample
+from nanni_port.io.options import DEFAULTS, ReadOptions, SpectrogramOptions
 
-__all__ = ["AnyImages", "FileImages", "Loaded", "as_images", "decode_some", "stack_images"]
+__all__ = ["AnyImages", "FileImages", "Loaded", "as_images", "stack_images"]
 
 AnyImages = Sequence[Any] | np.ndarray
 
@@ -33,7 +40,7 @@ class _Rendered(np.ndarray):
     result of arithmetic has no ``origin``, and is plain pixels.
     """
 
-    origin: tuple[File | Loaded, ReadOptions] | None = None
+    origin: tuple[Sample, ReadOptions] | None = None
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array[()] if return_scalar else array.view(np.ndarray)
@@ -51,7 +58,7 @@ class FileImages(Sequence[Any]):
     options : ReadOptions
     """
 
-    def __init__(self, files: Iterable[File | Loaded], options: ReadOptions = DEFAULTS) -> None:
+    def __init__(self, files: Iterable[Sample], options: ReadOptions = DEFAULTS) -> None:
         self.files, self.options = list(files), options
 
     def __len__(self) -> int:
@@ -66,12 +73,14 @@ class FileImages(Sequence[Any]):
         if not isinstance(index, int | np.integer):
             return self.take(index)
         file = self.files[index]
-        pixels = decode(file, self._sound_options if is_sound(file) else self.options).pixels
-        if pixels.dtype != np.uint8:
-            ends = self._scale.training_range(measure(pixels).type)
-            pixels = to_255(pixels, ends, self._scale.given)
-        elif not is_sound(file):
-            return as_pixels(pixels)
+        if is_sound(file):
+            sound = decode_sound(file, self.options)
+            with naming(file):
+                pixels = spectrogram_image(*sound, self._spectrogram)
+        elif (pixels := decode_image(file, self.options)).dtype == np.uint8:
+            return as_pixels(np.asarray(pixels))
+        else:
+            pixels = self._scale.training_pixels(pixels, measure(pixels))
         rendered = pixels.view(_Rendered)
         rendered.origin, rendered.flags.writeable = (file, self.options), False
         return rendered
@@ -83,27 +92,14 @@ class FileImages(Sequence[Any]):
     @cached_property
     def _scale(self) -> ValueScale:
         images = [file for file in self.files if not is_sound(file)]
-        decoded = decode_some(images, self.options, _IMAGES_FOR_SCALE)
-        return ValueScale.of_set(
-            [measure(each.pixels) for each in decoded], self.options.value_range
-        )
+        decoded = decode_some(decode_image, images, self.options, _IMAGES_FOR_SCALE)
+        return ValueScale.of_set(list(map(measure, decoded)), self.options.value_range)
 
     @cached_property
-    def _sound_options(self) -> ReadOptions:
-        from nanni_port.io.decoders.audio import rate_of_set
-
-        decoded = decode_some(list(filter(is_sound, self.files)), self.options, _SOUNDS_FOR_RATE)
-        rate = rate_of_set([each.rate for each in decoded if each.rate])
-        return replace(self.options, spectrogram=self.options.spectrogram.for_rate(rate))
-
-
-def decode_some(
-    files: Sequence[File | Loaded], options: ReadOptions, most: int
-) -> Iterable[Decoded]:
-    """Up to ``most`` evenly spaced samples, less any that cannot be read."""
-    for row in np.linspace(0, len(files) - 1, min(most, len(files))).round().astype(int):
-        with suppress(InputError):
-            yield decode(files[row], options)
+    def _spectrogram(self) -> SpectrogramOptions:
+        sounds = list(filter(is_sound, self.files))
+        decoded = decode_some(decode_sound, sounds, self.options, _SOUNDS_FOR_RATE)
+        return self.options.spectrogram.for_rate(rate_of_set([each.rate for each in decoded]))
 
 
 def as_images(given: Any, options: ReadOptions | None = None) -> FileImages:
@@ -111,8 +107,8 @@ def as_images(given: Any, options: ReadOptions | None = None) -> FileImages:
 
     Parameters
     ----------
-    given : array of shape (N, H, W) or (N, H, W, C), list, or FileImages
-        A list may hold arrays of any sizes, PIL images and paths.
+    given : array of shape (N, H, W), (N, H, W, C) or (N, C, H, W), list, or FileImages
+        A list may hold arrays of any sizes, PIL images, paths, and sounds as ``(samples, rate)``.
     options : ReadOptions, optional
         To pick channels, give a value range, or say that the images are spectrograms.
 
@@ -122,9 +118,13 @@ def as_images(given: Any, options: ReadOptions | None = None) -> FileImages:
     """
     if isinstance(given, Image.Image):
         raise InputError("X is one PIL image: pass [image].")
+    if not isinstance(given, FileImages) and is_wave(given):
+        raise InputError("X is one sound: pass [(samples, rate)].")
     if not isinstance(given, Sequence) or isinstance(given, str):
         given = np.asarray(given)
         is_list = given.dtype.kind in "OU" and given.ndim == 1
+        if given.ndim == 4 and given.shape[1] <= 3 < min(given.shape[2:]) and given.shape[3] > 4:
+            given = np.moveaxis(given, 1, 3)  # N×C×H×W
         is_stack = given.ndim == 4 and (given.shape[3] <= 3 or (options and options.channels))
         if not (is_list or is_stack or given.ndim == 3):
             raise InputError(
@@ -138,7 +138,8 @@ def as_images(given: Any, options: ReadOptions | None = None) -> FileImages:
     if isinstance(given, FileImages):
         return FileImages(given.files, options) if options else given
 
-    files: list[File | Loaded] = []
+    files: list[Sample] = []
+    source = "X" if isinstance(given, np.ndarray) else ""
     for row, item in enumerate(given):
         if isinstance(item, _Rendered) and item.origin:
             files.append(item.origin[0])
@@ -146,7 +147,7 @@ def as_images(given: Any, options: ReadOptions | None = None) -> FileImages:
         elif isinstance(item, str | os.PathLike):
             files.append(File(str(item), str(Path(item).absolute())))
         else:
-            files.append(Loaded(f"image {row}", item))
+            files.append(Loaded(f"{'sound' if is_wave(item) else 'image'} {row}", item, source))
     return FileImages(files, options or DEFAULTS)
 
 

@@ -2,66 +2,12 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
-from nanni_port.errors import InputError, one_of, whole_number
+from nanni_port.data.spectrogram_options import SpectrogramOptions
+from nanni_port.errors import InputError, whole_number
 
-_ORDINARY_RATE = 48_000  # up to this sample rate, the two defaults below hold
-_WINDOW_MS, _HIGH_HZ = 46.44, 11025.0  # 1,024 samples at 22,050 Hz, and half that rate
-
-
-@dataclass(frozen=True)
-class SpectrogramOptions:
-    """How a sound becomes a picture, in physical units.
-
-    Parameters
-    ----------
-    size : int
-        Bands, and columns: the picture is square whatever the clip's length.
-    window_ms, high_hz : float, optional
-        The length of a Hann window, and the highest band. None follows the training set's sample
-        rate: see `for_rate`.
-    low_hz : float
-        The lowest band.
-    scale : "mel" or "linear"
-    range_db : float
-        From black up to the clip's loudest point.
-    window : "hann" or "gauss"
-        The Gaussian window's width follows the clip's length, and not ``window_ms``.
-    """
-
-    size: int = 224
-    window_ms: float | None = None
-    low_hz: float = 20.0
-    high_hz: float | None = None
-    scale: str = "mel"
-    range_db: float = 80.0
-    window: str = "hann"
-
-    def __post_init__(self) -> None:
-        whole_number("The spectrogram's size", self.size, least=2)
-        one_of("frequency scale", self.scale, ("mel", "linear"))
-        one_of("window", self.window, ("hann", "gauss"))
-        if not (self.window_ms is None or 0.1 <= self.window_ms <= 1000):
-            raise InputError("A spectrogram needs a window of 0.1 to 1000 ms.")
-        if not 0 < self.range_db < math.inf:
-            raise InputError("A spectrogram needs a range above 0 dB.")
-        if not (self.low_hz >= 0 if self.high_hz is None else 0 <= self.low_hz < self.high_hz):
-            raise InputError("A spectrogram's lowest frequency must lie between 0 and its highest.")
-
-    def for_rate(self, rate: float) -> "SpectrogramOptions":
-        """These options, with the window and the highest band filled in for a sample rate.
-
-        Above 48 kHz the bands reach half the rate, and the window shortens in proportion.
-
-        >>> [SpectrogramOptions().for_rate(rate).high_hz for rate in (44100, 384000)]
-        [11025.0, 192000.0]
-        """
-        high_hz, window_ms = self.high_hz or _HIGH_HZ, _WINDOW_MS
-        if rate > _ORDINARY_RATE:
-            high_hz = self.high_hz or rate / 2
-            window_ms = max(round(_WINDOW_MS * min(_HIGH_HZ / high_hz, 1), 2), 0.1)
-        return replace(self, high_hz=high_hz, window_ms=self.window_ms or window_ms)
+__all__ = ["DEFAULTS", "ReadOptions", "SpectrogramOptions"]
 
 
 @dataclass(frozen=True)
@@ -88,6 +34,16 @@ class ReadOptions:
         The values of black and white in images that are not 8-bit. Others are clipped.
     spectrograms : bool
         The images are spectrograms, so they and sounds may stand for one another.
+    root : str, optional
+        The folder that a manifest's paths start from, or the folder to read inside a zip.
+    encoding : str, optional
+        Of a manifest's text, or of the names in a zip. None detects it.
+    exclude_classes : tuple of str
+        Classes to leave out.
+    image_size : (rows, columns) or (rows, columns, channels), optional
+        Of the images in a MAT or NumPy matrix that has one in each row or column.
+    whole : bool
+        Take each recording whole, whatever ``start`` and ``end`` its manifest gives.
     """
 
     images_variable: str | None = None
@@ -96,7 +52,7 @@ class ReadOptions:
     fold_pattern: str | None = None
     group_pattern: str | None = None
     exclude_pattern: str | None = None
-    spectrogram: SpectrogramOptions = SpectrogramOptions()
+    spectrogram: SpectrogramOptions = field(default_factory=SpectrogramOptions)
     max_megapixels: float = 200.0
     max_minutes: float = 60.0
     max_unpacked_gb: float = 64.0
@@ -108,8 +64,29 @@ class ReadOptions:
     slices: str | int | None = None
     value_range: tuple[float, float] | None = None
     spectrograms: bool = False
+    root: str | None = None
+    encoding: str | None = None
+    exclude_classes: tuple[str, ...] = ()
+    image_size: tuple[int, ...] | None = None
+    whole: bool = False
 
     def __post_init__(self) -> None:
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise InputError(
+                f"'{self.encoding}' is not an encoding, as cp1251 or gbk is."
+            ) from None
+        if self.image_size is not None:
+            size = tuple(whole_number("An image's side", number) for number in self.image_size)
+            if len(size) not in (2, 3):
+                raise InputError(
+                    "--image-size takes rows, columns and any channels, as in 32,32,3."
+                )
+            object.__setattr__(self, "image_size", size)
+        excluded = self.exclude_classes or ()
+        excluded = (excluded,) if isinstance(excluded, str) else tuple(map(str, excluded))
+        object.__setattr__(self, "exclude_classes", excluded)
         for pattern in (*self.patterns.values(), self.exclude_pattern or ""):
             try:
                 re.compile(pattern)
@@ -135,7 +112,12 @@ class ReadOptions:
             "fold": self.fold_pattern,
             "group": self.group_pattern,
         }
-        return {column: pattern for column, pattern in every.items() if pattern}
+        return {name: each for name, each in every.items() if each and each.lower() != "none"}
+
+    def ignores(self, column: str) -> bool:
+        """Whether the source's own ``fold`` or ``group`` is turned off, by ``none``."""
+        given = getattr(self, f"{column}_column"), getattr(self, f"{column}_pattern")
+        return "none" in (str(each).lower() for each in given if each)
 
     def excludes(self, name: str) -> bool:
         """Whether the sample with this path is to be left out."""

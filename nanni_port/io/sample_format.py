@@ -1,29 +1,51 @@
 """What a training set decides about its samples, once, for every later input too."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
-from pathlib import PurePath
-from threading import Lock
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from nanni_port.data.labels import problem_list, refuse
 from nanni_port.data.pixels import is_grey
-from nanni_port.data.scale import Levels, Range, ValueScale, measure, mixes_scales, pool, to_255
+from nanni_port.data.scale import Levels, ValueScale, check_one_scale, measure
+from nanni_port.data.sound_set import SoundFacts, SoundSet, fitted_spectrogram, survey
+from nanni_port.data.spectrograms import spectrogram_image
 from nanni_port.data.stacking import Skip, stack_rows, stream_rows
 from nanni_port.errors import InputError
-from nanni_port.io.decoders.audio import rate_of_set
-from nanni_port.io.decoders.decode import Decoded, Loaded, decode, is_sound
-from nanni_port.io.files import File
-from nanni_port.io.images import AnyImages, FileImages, as_images, decode_some
+from nanni_port.io.decoders.decode import decode_image, decode_some, decode_sound, is_sound, naming
+from nanni_port.io.files import UNSUPPORTED, File, Loaded, Sample
+from nanni_port.io.images import AnyImages, FileImages, as_images
 from nanni_port.io.options import ReadOptions, SpectrogramOptions
 
 SIZE = (224, 224)
-_FIRST_GUESS = 8  # samples that are read ahead, to guess what the whole set will decide
-_NEIGHBOURS = 16  # images that tell the value scale of a later folder, file or array
+_FIRST_GUESS = {"image": 8, "sound": 100}  # read ahead, to guess what the whole set will decide
+_FAR_LARGER = 2  # times the longest side in the training set
+
+
+class SampleWarning(UserWarning):
+    """Some samples got a result that means little.
+
+    Attributes
+    ----------
+    unfamiliar : list of int
+        The positions of those among them that the model cannot hear whole.
+    """
+
+    def __init__(self, message: str, unfamiliar: Sequence[int] = ()) -> None:
+        super().__init__(message)
+        self.unfamiliar = list(unfamiliar)
+
+
+class ImageFacts(NamedTuple):
+    """What one image contributes to a format."""
+
+    levels: Levels
+    size: tuple[int, ...]
+
+
+Facts = ImageFacts | SoundFacts
 
 
 @dataclass(frozen=True)
@@ -37,9 +59,13 @@ class SampleFormat:
     channels : 1 or 3
     scale : ValueScale
     spectrogram : SpectrogramOptions
-        With nothing left to follow the sample rate.
+        With nothing left open.
     picked_channels, slices
         The training set's `ReadOptions.channels` and `ReadOptions.slices`.
+    sounds : SoundSet or None
+        The lengths and rates of the training sounds.
+    sizes : (rows, columns, side) or None
+        The median size of the training images, and the longest side of any.
     """
 
     kind: str | None
@@ -48,6 +74,8 @@ class SampleFormat:
     spectrogram: SpectrogramOptions
     picked_channels: tuple[int, ...] | None = None
     slices: str | int | None = None
+    sounds: SoundSet | None = None
+    sizes: tuple[int, ...] | None = None
 
     def stream(
         self, images: AnyImages, chunk: int, skip: Skip | None = None
@@ -67,22 +95,63 @@ class SampleFormat:
         ------
         array of shape (at most chunk, channels, 224, 224), uint8 or float32
         """
-        samples = as_images(images)
-        read = _LaterSamples(self, samples).read
+        samples, cautions = as_images(images), {}
+        options = self.later_options(samples.options)
+        if self.channels == 3 and len(samples) == 3:
+            _check_not_planes(samples.files)
+
+        def read(row: int) -> np.ndarray:
+            pixels, cautions[row] = self._later(samples.files[row], options)
+            return pixels
+
         for piece in stream_rows(read, len(samples), SIZE, self.channels, chunk, skip):
             yield piece.transpose(0, 3, 1, 2)
+        if rows := sorted(filter(cautions.get, cautions)):
+            message = problem_list("These are unlike the training set", (cautions[n] for n in rows))
+            sounds = [row for row in rows if is_sound(samples.files[row])]
+            warnings.warn(SampleWarning(message, sounds), stacklevel=2)
+
+    def later_options(self, given: ReadOptions) -> ReadOptions:
+        """The options that later samples are read with: the model's picks come first."""
+        channels, slices = self.picked_channels or given.channels, self.slices or given.slices
+        return replace(given, channels=channels, slices=slices)
+
+    def later_image(self, file: Sample, options: ReadOptions) -> np.ndarray:
+        """An image at its own size, from 0 to 255, whatever other images come with it."""
+        pixels = decode_image(file, options)
+        self._check_kind(file, options)
+        with naming(file):
+            return self.scale.later_pixels(pixels, isinstance(file, File), options.value_range)
+
+    def rate_caution(self, name: str, rate: int) -> str:
+        """A line if a rate cannot hold what the model listens to; otherwise nothing."""
+        if not self.sounds:
+            return ""
+        needed = min(self.sounds.top_hz, 0.9 * self.spectrogram.band[1])
+        if rate / 2 >= needed:
+            return ""
+        return (
+            f"{name} has a rate of {rate:,} Hz, but the model was trained at "
+            f"{self.sounds.rates[0]:,} Hz, on sounds that reach {needed:,.0f} Hz. "
+            f"Train one with --high-hz {0.45 * rate:g}"
+        )
+
+    def is_far_larger(self, pixels: np.ndarray) -> bool:
+        """Whether an image would be shrunk far more than any training image was."""
+        return bool(self.sizes and max(pixels.shape[:2]) > _FAR_LARGER * self.sizes[2])
 
     def describe(self) -> str:
         """The format on one line."""
-        sound = self.spectrogram
-        window = (
-            "a Gaussian window" if sound.window == "gauss" else f"a {sound.window_ms:g} ms window"
-        )
+        sound, (low, high) = self.spectrogram, self.spectrogram.band
+        window = "a Gaussian" if sound.window == "gauss" else f"a {sound.window_ms:.4g} ms"
         sounds = (
-            f"sounds, as {sound.scale} spectrograms from {sound.low_hz:g} to {sound.high_hz:g} Hz "
-            f"with {window} and a range of {sound.range_db:g} dB"
+            f"sounds{f' of {self.sounds.describe()}' if self.sounds else ''}, as {sound.scale} "
+            f"spectrograms {f'of {sound.seconds:g} s ' if sound.seconds else ''}from {low:g} to "
+            f"{high:g} Hz with {window} window and a range of {sound.range_db:g} dB"
         )
         images = f"{'grey' if self.channels == 1 else 'colour'} images; {self.scale.describe()}"
+        if self.sizes:
+            images += f"; usually {self.sizes[1]:,}×{self.sizes[0]:,} pixels"
         if self.picked_channels:
             images += f"; --channels {','.join(map(str, self.picked_channels))}"
         if self.slices:
@@ -96,16 +165,51 @@ class SampleFormat:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         """Undo `to_json`."""
-        scale = ValueScale(**stored["scale"] | {"types": tuple(stored["scale"]["types"])})
-        picked = tuple(stored["picked_channels"] or ()) or None
-        spectrogram = SpectrogramOptions(**stored["spectrogram"])
-        return cls(stored["kind"], stored["channels"], scale, spectrogram, picked, stored["slices"])
+        sounds = stored.get("sounds")
+        return cls(
+            stored["kind"],
+            stored["channels"],
+            ValueScale(**stored["scale"] | {"types": tuple(stored["scale"]["types"])}),
+            SpectrogramOptions(**stored["spectrogram"]).for_rate(0),
+            tuple(stored["picked_channels"] or ()) or None,
+            stored["slices"],
+            sounds and SoundSet(**sounds | {"rates": tuple(sounds["rates"])}),
+            tuple(stored.get("sizes") or ()) or None,
+        )
 
     @classmethod
     def from_format_1(cls, channels: int, gain: int, spectrogram: dict[str, Any]) -> Self:
         """From the three entries of a format 1 model. ``gain`` is 255 for floats in 0–1."""
         scale = ValueScale(white=255 / gain, high=255 / gain)
         return cls(None, channels, scale, SpectrogramOptions(**spectrogram).for_rate(0))
+
+    def _later(self, file: Sample, options: ReadOptions) -> tuple[np.ndarray, str]:
+        """A sample's pixels, and a line if it is unlike the training set in size or rate."""
+        if isinstance(file, Loaded) and file.is_ready:
+            return file.content, ""
+        if is_sound(file):
+            self._check_kind(file, options)
+            sound = decode_sound(file, options)
+            with naming(file):
+                pixels = spectrogram_image(*sound, self.spectrogram)
+            return pixels, self.rate_caution(file.name, sound.rate)
+        pixels = self.later_image(file, options)
+        if not (self.sizes and self.is_far_larger(pixels)):
+            return pixels, ""
+        return pixels, (
+            f"{file.name} is {pixels.shape[1]:,}×{pixels.shape[0]:,} pixels, and was shrunk: the "
+            f"model was trained on {self.sizes[1]:,}×{self.sizes[0]:,}. "
+            "`nanni predict --tile` labels its tiles"
+        )
+
+    def _check_kind(self, file: Sample, options: ReadOptions) -> None:
+        kind = "sound" if is_sound(file) else "image"
+        if self.kind not in (kind, None) and not options.spectrograms:
+            raise InputError(
+                f"{file.name} is {'a sound' if is_sound(file) else 'an image'}, but the model was "
+                f"trained on {self.kind}s. If the images are spectrograms, give "
+                "--spectrograms, or ReadOptions(spectrograms=True) in Python"
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,33 +224,37 @@ class Reading:
         From 0 to 255: uint8 if every sample is, else float32.
     facts : list
         What each sample contributed to the format.
+    published : bool
+        As given to `read_training_set`.
     """
 
     samples: FileImages
     format: SampleFormat
     pixels: np.ndarray
-    facts: list[Levels | int]
+    facts: list[Facts]
+    published: bool
 
     def format_of_fold(self, train: np.ndarray, test: np.ndarray) -> SampleFormat | None:
         """The format that rows ``train`` decide alone, if it gives both parts these `pixels`.
 
         Otherwise the fold must be read again.
         """
-        scale, spectrogram = _decide([self.facts[row] for row in train], self.samples.options)
-        own = replace(self.format, scale=scale, spectrogram=spectrogram)
+        own = _decide([self.facts[row] for row in train], self.samples.options, self.published)
+        own = replace(own, channels=self.format.channels)
         images = (self.pixels[row].transpose(1, 2, 0) for row in train)
         tested = [self.facts[row] for row in test]
         is_same = (
-            _conversion(scale, spectrogram)
-            == _conversion(self.format.scale, self.format.spectrogram)
+            _conversion(own) == _conversion(self.format)
             and (own.channels == 1 or not all(map(is_grey, images)))
-            and _kind_of(self.samples.take(train).files, self.samples.options) == own.kind
-            and all(_keeps_range(scale, fact) for fact in tested if isinstance(fact, Levels))
+            and own.kind == self.format.kind
+            and all(own.scale.keeps(f.levels) for f in tested if isinstance(f, ImageFacts))
         )
         return own if is_same else None
 
 
-def read_training_set(images: AnyImages, class_problems: list[str]) -> Reading:
+def read_training_set(
+    images: AnyImages, class_problems: list[str], published: bool = True
+) -> Reading:
     """Read a training set, and decide its format.
 
     Parameters
@@ -154,10 +262,14 @@ def read_training_set(images: AnyImages, class_problems: list[str]) -> Reading:
     images : anything that `as_images` takes
     class_problems : list of str
         What is wrong with the labels. One error lists these and every unusable sample.
+    published : bool
+        Stretch each sound over the picture, with a band and a window that follow the sample rate,
+        as the ``paper`` preset does. Otherwise they follow the set's calls.
     """
-    classes = problem_list("These classes cannot be learned", class_problems)
+    heading = "These classes cannot be learned, unless --exclude-class leaves the small ones out"
+    classes = problem_list(heading, class_problems)
     try:
-        reading = _read_and_decide(as_images(images))
+        reading = _read_and_decide(as_images(images), published)
     except InputError as error:
         raise InputError(f"{error}\n{classes}".strip()) from None
     if classes:
@@ -165,158 +277,90 @@ def read_training_set(images: AnyImages, class_problems: list[str]) -> Reading:
     return reading
 
 
-def _read_and_decide(samples: FileImages) -> Reading:
+def _read_and_decide(samples: FileImages, published: bool) -> Reading:
     """Read with a format guessed from a few samples; again if the whole set decides otherwise."""
     files, options = samples.files, samples.options
-    kind = _kind_of(files, options)
+    facts: list[Any] = [None] * len(files)
 
     def read(row: int) -> np.ndarray:
-        decoded = decode(files[row], decoding)
-        facts[row] = fact = _fact(decoded)
-        if not isinstance(fact, Levels):
-            return decoded.pixels
-        return to_255(decoded.pixels, scale.training_range(fact.type), scale.given)
+        content, facts[row] = _decoded(files[row], options, facts[row])
+        if is_sound(files[row]):
+            with naming(files[row]):
+                return spectrogram_image(content[0], content[1], guess.spectrogram)
+        return guess.scale.training_pixels(content, facts[row].levels)
 
-    facts: list[Any] = [None] * len(files)
-    first = decode_some(files, options, _FIRST_GUESS)
-    scale, spectrogram = _decide([_fact(each) for each in first], options)
+    first = decode_some(_decoded, files, options, _FIRST_GUESS[_kind_of(files, options)])
+    guess = _decide([fact for _, fact in first], options, published)
     while True:
-        decoding = replace(options, spectrogram=spectrogram)
         pixels = stack_rows(read, len(files), SIZE, None).transpose(0, 3, 1, 2)
-        used = _conversion(scale, spectrogram)
-        scale, spectrogram = _decide(facts, options)
-        if not scale.given:
-            _check_one_scale(files, facts)
-        if used == _conversion(scale, spectrogram):
-            picked = options.channels, options.slices
-            found = SampleFormat(kind, pixels.shape[1], scale, spectrogram, *picked)
-            return Reading(samples, found, pixels, facts)
+        found = _decide(facts, options, published)
+        if not found.scale.given:
+            named = zip(files, facts, strict=True)
+            check_one_scale({f.name: i.levels for f, i in named if isinstance(i, ImageFacts)})
+        if _conversion(found) == _conversion(guess):
+            return Reading(
+                samples, replace(found, channels=pixels.shape[1]), pixels, facts, published
+            )
+        guess = found
         del pixels
 
 
-def _decide(
-    facts: list[Levels | int], options: ReadOptions
-) -> tuple[ValueScale, SpectrogramOptions]:
-    levels = [fact for fact in facts if isinstance(fact, Levels)]
-    rate = rate_of_set([fact for fact in facts if isinstance(fact, int)])
-    return ValueScale.of_set(levels, options.value_range), options.spectrogram.for_rate(rate)
+def _decoded(file: Sample, options: ReadOptions, known: Facts | None = None) -> tuple[Any, Facts]:
+    """A sample's stored values, and what it contributes to the format."""
+    if not is_sound(file):
+        pixels = decode_image(file, options)
+        return pixels, known or ImageFacts(measure(pixels), pixels.shape[:2])
+    sound = decode_sound(file, options)
+    with naming(file):
+        return sound, known or survey(*sound)
 
 
-def _conversion(scale: ValueScale, spectrogram: SpectrogramOptions) -> tuple[Any, ...]:
+def _decide(facts: list[Facts], options: ReadOptions, published: bool) -> SampleFormat:
+    """All of a format but its channels, which the pixels decide."""
+    images = [each for each in facts if isinstance(each, ImageFacts)]
+    sounds = [each for each in facts if isinstance(each, SoundFacts)]
+    sizes = np.array([each.size for each in images])
+    is_mixed = bool(images and sounds)  # the images were not made by this set's settings
+    return SampleFormat(
+        "sound" if sounds else "image",
+        1,
+        ValueScale.of_set([each.levels for each in images], options.value_range),
+        fitted_spectrogram(options.spectrogram, sounds, published or is_mixed),
+        options.channels,
+        options.slices,
+        SoundSet.of(sounds) if sounds else None,
+        (*map(int, np.median(sizes, axis=0)), int(sizes.max())) if images else None,
+    )
+
+
+def _conversion(sample_format: SampleFormat) -> tuple[Any, ...]:
     """The part of a format that decides a training set's pixels."""
-    return scale.black, scale.white, scale.unit_floats, spectrogram
+    scale = sample_format.scale
+    return scale.black, scale.white, scale.unit_floats, sample_format.spectrogram
 
 
-def _keeps_range(scale: ValueScale, levels: Levels) -> bool:
-    """Whether an image with these levels is converted for a prediction as it is for training."""
-    try:
-        later = scale.later_range(levels, in_file=True)
-    except InputError:
-        return False
-    return levels.type == "uint8" or later == scale.training_range(levels.type)
+def _check_not_planes(files: list[Sample]) -> None:
+    """To a model of colour, an array of three grey planes is more likely one image."""
+    sources = {f.source if isinstance(f, Loaded) and np.ndim(f.content) == 2 else "" for f in files}
+    if len(sources) == 1 and (source := sources.pop()):
+        raise InputError(
+            f"{source} could be one colour image or three grey ones. Give it an axis for the "
+            "channels: 1×3×H×W for one, or 3×H×W×1 for three."
+        )
 
 
-def _fact(decoded: Decoded) -> Levels | int:
-    """What a sample contributes to the decision: a sound's rate, or an image's levels."""
-    return decoded.rate or measure(decoded.pixels)
-
-
-def _kind_of(files: list[File | Loaded], options: ReadOptions) -> str:
-    sounds = [file.name for file in files if is_sound(file)]
-    if 0 < len(sounds) < len(files) and not options.spectrograms:
-        images = [file.name for file in files if not is_sound(file)]
+def _kind_of(files: list[Sample], options: ReadOptions) -> str:
+    """Files in formats that cannot be read are of neither kind: reading names them."""
+    readable = [file for file in files if getattr(file, "suffix", "") not in UNSUPPORTED]
+    sounds = [file.name for file in readable if is_sound(file)]
+    if 0 < len(sounds) < len(readable) and not options.spectrograms:
+        images = [file.name for file in readable if not is_sound(file)]
+        fewer = min(sounds, images, key=len)
+        suffixes = "|".join(sorted({name.rpartition(".")[2] for name in fewer}))
         refuse(
-            f"The set mixes {len(sounds):,} sounds and {len(images):,} images. Leave one kind out "
-            "with --exclude, or give --spectrograms if the images are spectrograms. The fewer are",
-            sounds if len(sounds) < len(images) else images,
+            f"The set mixes {len(sounds):,} sounds and {len(images):,} images. Leave the fewer out "
+            f"with --exclude '\\.({suffixes})$', or give --spectrograms if the images are "
+            "spectrograms. The fewer are",
+            fewer,
         )
     return "sound" if sounds else "image"
-
-
-def _check_one_scale(files: list[File | Loaded], facts: list[Any]) -> None:
-    floats = {
-        file.name: fact
-        for file, fact in zip(files, facts, strict=True)
-        if isinstance(fact, Levels) and fact.type == "float"
-    }
-    if mixes_scales(list(floats.values())):
-        refuse(
-            f"Some images run up to {max(each.high for each in floats.values()):.5g} and others "
-            "from 0 to 1. Bring them to one scale, or give --value-range if they are on one. "
-            "The dim ones are",
-            (name for name, each in floats.items() if each.high <= 1.5),
-        )
-
-
-class _LaterSamples:
-    """Reads samples for a model, through its format."""
-
-    def __init__(self, sample_format: SampleFormat, samples: FileImages) -> None:
-        self.format, self.files = sample_format, samples.files
-        self.options = replace(
-            samples.options,
-            spectrogram=sample_format.spectrogram,
-            channels=sample_format.picked_channels or samples.options.channels,
-            slices=sample_format.slices or samples.options.slices,
-        )
-        self._levels: dict[str, list[Levels]] = {}
-        self._measuring = Lock()
-
-    def read(self, row: int) -> np.ndarray:
-        file, scale = self.files[row], self.format.scale
-        self._check_kind(file)
-        pixels = decode(file, self.options).pixels
-        if is_sound(file):
-            return pixels
-        if self.options.value_range:
-            return to_255(pixels, self.options.value_range, clip=True)
-        try:
-            ends = self._range(file, measure(pixels))
-        except InputError as error:
-            raise InputError(f"{file.name} {error}") from None
-        return to_255(pixels, ends, scale.given)
-
-    def _check_kind(self, file: File | Loaded) -> None:
-        kind = "sound" if is_sound(file) else "image"
-        if self.format.kind not in (kind, None) and not self.options.spectrograms:
-            raise InputError(
-                f"{file.name} is {'a sound' if is_sound(file) else 'an image'}, but the model was "
-                f"trained on {self.format.kind}s. If the images are spectrograms, give "
-                "--spectrograms, or ReadOptions(spectrograms=True) in Python"
-            )
-
-    def _range(self, file: File | Loaded, levels: Levels) -> Range:
-        """One dark image says little of its scale, so the others from its source have a say."""
-        later_range, in_file = self.format.scale.later_range, isinstance(file, File)
-        if levels.type != "uint8":
-            near = [each for each in self._neighbours(file) if each.type == levels.type]
-            if not mixes_scales(near):
-                try:
-                    return later_range(pool([levels, *near]), in_file)
-                except InputError:
-                    pass  # the fault may be a neighbour's
-        return later_range(levels, in_file)
-
-    def _neighbours(self, file: File | Loaded) -> list[Levels]:
-        source = _source(file)
-        with self._measuring:
-            if source not in self._levels:
-                decoded = decode_some(self._by_source[source], self.options, _NEIGHBOURS)
-                self._levels[source] = [measure(each.pixels) for each in decoded]
-            return self._levels[source]
-
-    @cached_property
-    def _by_source(self) -> dict[str, list[File | Loaded]]:
-        sources = defaultdict(list)
-        for file in self.files:
-            sources[_source(file)].append(file)
-        return sources
-
-
-def _source(file: File | Loaded) -> str:
-    """The array, MAT file or folder that a sample comes from, with a file's suffix."""
-    return (
-        file.source
-        if isinstance(file, Loaded)
-        else f"{PurePath(file.location).parent}/*{file.suffix}"
-    )

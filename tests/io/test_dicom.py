@@ -14,7 +14,7 @@ from pydicom.encaps import encapsulate
 
 from nanni_port.errors import InputError
 from nanni_port.io.dataset import read_samples
-from nanni_port.io.decoders.decode import decode
+from nanni_port.io.decoders.decode import decode_image
 from nanni_port.io.files import File
 from nanni_port.io.options import ReadOptions
 
@@ -46,7 +46,7 @@ def write(path, pixels, kind="MONOCHROME2", compressed=None, **tags):
 
 
 def read(path, **options):
-    return decode(File(path.name, str(path)), ReadOptions(**options)).pixels
+    return decode_image(File(path.name, str(path)), ReadOptions(**options))
 
 
 @given(slope=st.sampled_from([0.5, 1, 2]), intercept=st.integers(-2048, 100))

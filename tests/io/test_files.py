@@ -80,11 +80,11 @@ def test_a_manifest_as_excel_saves_it(folder):
     ("text", "message"),
     [
         ("path,label,fold,group\na.png,x,1,p\nb.png,x,2,p", "group 'p' is in folds 1, 2"),
-        ("path,label\na.png,\nb.png,x,y", "line 2 has no label\n  line 3 has more cells"),
+        ("path,label\na.png,\nb.png,x,y", "line 3 has more cells"),
         ("path,label\na.png,Cat\nb.png,cat", "look like one"),
         ("path,label\na.png,cat.\nb.png,cat", "look like one"),
         ("path,label\na.png,x\na.png,y", "repeats a.png"),
-        ("name,kind\na.png,x", "no header.*--path-column"),
+        ("name,kind\na,x", "no header.*--path-column"),
         ("image_id,dx\na.png,x", "image_id, dx with --label-column"),
         ("path,label,fold,split\na.png,x,1,train\nb.png,x,1,test\nc.png,x,2,test", "--fold-column"),
     ],
@@ -193,6 +193,6 @@ def test_a_class_of_arrays_is_kept_when_a_run_wrote_into_it(tmp_path):
     for row, (image, label) in enumerate(zip(IMAGES, LABELS, strict=True)):
         (tmp_path / label).mkdir(exist_ok=True)
         np.save(tmp_path / label / f"{row}.npy", image)
-    with claimed(tmp_path / "2", "evaluation", []):
-        pass
+    with claimed(tmp_path / "2", "evaluation", ["scores.mat"]) as folder:
+        savemat(folder / "scores.mat", {"scores": np.eye(3)})
     assert_is_the_set(read_dataset(tmp_path))

@@ -7,10 +7,10 @@ import tifffile
 from PIL import Image
 
 from nanni_port import matlab
+from nanni_port.data.spectrograms import spectrogram_image
 from nanni_port.engine import devices
 from nanni_port.errors import InputError
 from nanni_port.io.dataset import read_samples
-from nanni_port.io.decoders.audio import spectrogram_image
 from nanni_port.io.images import stack_images
 from nanni_port.io.options import ReadOptions, SpectrogramOptions
 

@@ -75,7 +75,7 @@ def test_each_fold_may_have_its_own_parts(tmp_path, fold):
 @pytest.mark.parametrize("names", [("car", "train"), ("learn", "test")])
 def test_folders_that_could_be_parts_or_classes_are_refused(tmp_path, names):
     write(tmp_path, *names)
-    with pytest.raises(InputError, match=r"parts of the set, or its classes.*--label-pattern"):
+    with pytest.raises(InputError, match=r"(?s)parts of the set, or its classes.*--label-pattern"):
         read_dataset(tmp_path)
 
 

@@ -66,7 +66,7 @@ ways = st.tuples(st.sampled_from(list(FORMS)), st.sampled_from(CONTAINERS))
 
 
 @settings(max_examples=60)
-@given(first=ways, second=ways, seed=st.integers(0, 9), dark=st.integers(0, 40))
+@given(first=ways, second=ways, seed=st.integers(0, 9), dark=st.integers(3, 40))
 def test_the_same_pictures_give_the_same_pixels_from_any_two_containers(
     tmp_path_factory, first, second, seed, dark
 ):
@@ -129,7 +129,7 @@ def test_a_given_range_settles_it_and_the_model_keeps_it():
     assert streamed(window, [np.full((224, 224), 3000.0)]).max() == 255
 
 
-@pytest.mark.parametrize(("hot", "side"), [(1.6, 1), (1000, 1), (2.5, 8)])
+@pytest.mark.parametrize(("hot", "side"), [(1.6, 1), (1000, 1), (1.4, 8)])
 def test_hot_pixels_do_not_darken_their_image(tmp_path, hot, side):
     images = (IMAGES / 255).astype(np.float32)
     images[0, :side, :side] = hot

@@ -1,138 +1,130 @@
-"""A sound as a spectrogram image that does not depend on its rate, depth or channels."""
+"""The samples of sound files, whole, in part, or a block at a time."""
 
-import math
-from collections.abc import Sequence
-from functools import lru_cache
-from statistics import median_high
-from typing import IO
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import BytesIO
+from typing import IO, Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
-from nanni_port.compat.spectrogram import periodograms
-from nanni_port.engine import portable
 from nanni_port.errors import InputError
-from nanni_port.io.options import SpectrogramOptions
+from nanni_port.io.files import File
 
-_BLOCK = 1 << 18  # samples handled at a time
-_SILENCE_DB = -130.0  # per hertz; just above the rounding noise of 16 bits
+_BLOCK = 1 << 20  # samples read at a time
 _MOST_SAMPLES_A_SECOND = 500_000  # of all channels, in a sound as long as the limit
 _HIGHEST_RATE = 2_000_000  # a spectrogram's memory grows with the rate, however short the sound
-_ULTRASONIC_RATE = 96_000  # rates above this are used for little but ultrasound
 _UNKNOWN_LENGTH = 2**63 - 1  # libsndfile's SF_COUNT_MAX
+_STREAMED = 0x7F000000  # a size from here up is a recorder's way to leave the length open
+_PROMISED = re.compile(r"(?m)^\s*(?:data|SSND|riff|Data Size)\s*: (\d+) \(should be (\d+)\)")
+_PRIMING = 8192  # frames before a span, since an MP3 frame draws on those before it
 
 
-def read_sound(stream: IO[bytes], max_minutes: float) -> tuple[np.ndarray, int]:
-    """A file's samples, as frames × channels from -1 to 1, and its sample rate."""
+class Sound(NamedTuple):
+    """Frames × channels from -1 to 1, and how many frames make a second."""
+
+    samples: np.ndarray
+    rate: int
+
+
+class Header(NamedTuple):
+    """What a sound file says of itself."""
+
+    seconds: float
+    rate: int
+
+
+def header_of(file: File) -> Header | None:
+    """A whole file's length and rate; None if it cannot be read, which decoding reports."""
+    with suppress(Exception), _opened(file) as sound:
+        frames = sound.frames
+        if frames == _UNKNOWN_LENGTH:
+            frames = sum(len(block.samples) for block in _blocks(sound, frames, 24 * 60))
+        return Header(frames / sound.samplerate, sound.samplerate)
+    return None
+
+
+def read_sound(file: File, max_minutes: float) -> Sound:
+    """A file's samples, or those of its span."""
+    blocks = list(read_blocks(file, max_minutes))
+    return Sound(np.concatenate([block.samples for block in blocks]), blocks[0].rate)
+
+
+def read_blocks(file: File, max_minutes: float) -> Iterator[Sound]:
+    """`read_sound` in pieces, so that memory does not grow with the length."""
+    with _opened(file) as sound:
+        frames = sound.frames
+        if file.span:
+            start, end = (min(round(time * sound.samplerate), frames) for time in file.span)
+            sound.seek(max(start - _PRIMING, 0))
+            sound.read(min(start, _PRIMING))
+            frames = end - start
+        if frames != _UNKNOWN_LENGTH:
+            _check_length(sound, frames, max_minutes)
+        found = 0
+        for block in _blocks(sound, frames, max_minutes):
+            found += len(block.samples)
+            yield block
+        if not found:
+            raise InputError("holds no sound")
+
+
+def _blocks(sound: Any, frames: int, max_minutes: float) -> Iterator[Sound]:
+    done, size = 0, max(_BLOCK // sound.channels, 1)
+    while len(block := sound.read(min(size, frames - done), "float32", always_2d=True)):
+        done += len(block)
+        _check_length(sound, done, max_minutes)
+        yield Sound(block, sound.samplerate)
+
+
+@contextmanager
+def _opened(file: File) -> Iterator[Any]:
     import soundfile
 
+    class Sequential(soundfile.SoundFile):
+        def seekable(self) -> bool:
+            """Or soundfile seeks after each read, which garbles MP3 and fails without a length."""
+            return False
+
     try:
-        with soundfile.SoundFile(stream) as sound:
-            if sound.frames == _UNKNOWN_LENGTH:
-                raise InputError("has no end: it may be cut short")
+        with file.open() as stream, Sequential(_closed_header(stream)) as sound:
             if sound.samplerate > _HIGHEST_RATE:
                 raise InputError(
                     f"has a rate of {sound.samplerate:,} Hz, above the limit of {_HIGHEST_RATE:,}"
                 )
-            minutes = sound.frames / sound.samplerate / 60
-            if minutes > max_minutes:
-                raise InputError(
-                    f"lasts {minutes:.4g} minutes, above the limit of {max_minutes:g} "
-                    "(raise it with --max-minutes)"
-                )
-            if sound.frames * sound.channels > max_minutes * 60 * _MOST_SAMPLES_A_SECOND:
-                raise InputError(
-                    f"holds {sound.frames * sound.channels:,} samples, above the limit "
-                    "(raise it with --max-minutes)"
-                )
-            # In one call: libsndfile garbles an MP3 after the seek between two.
-            return sound.read(sound.frames, "float32", always_2d=True), sound.samplerate
+            if sound.frames == _UNKNOWN_LENGTH and sound.format != "FLAC":
+                raise InputError("has no end: it may be cut short")
+            for promised, held in (map(int, each) for each in _PROMISED.findall(sound.extra_info)):
+                if held < 0.99 * promised and promised < _STREAMED:
+                    raise InputError(
+                        f"is cut short: it holds {held:,} of the {promised:,} bytes in its header"
+                    )
+            yield sound
     except soundfile.LibsndfileError as error:
         raise InputError(f"is not a sound file, or is damaged ({error.error_string})") from None
 
 
-def rate_of_set(rates: Sequence[int]) -> int:
-    """The rate that spectrograms follow: the median, or the highest if a tenth are ultrasonic."""
-    if not rates:
-        return 0
-    ultrasonic = sum(rate > _ULTRASONIC_RATE for rate in rates)
-    return max(rates) if ultrasonic >= len(rates) / 10 else median_high(rates)
+def _closed_header(stream: IO[bytes]) -> IO[bytes]:
+    """A recorder that lost power leaves a WAV's sizes at 0. The sound then runs to the end."""
+    start = stream.read(4096)
+    stream.seek(0)
+    if not (start.startswith(b"RIFF") and (at := start.find(b"data\0\0\0\0") + 4) > 4):
+        return stream
+    content = BytesIO(stream.read())
+    for place in (4, at):
+        content.getbuffer()[place : place + 4] = b"\xff" * 4
+    return content
 
 
-def spectrogram_image(sound: np.ndarray, rate: float, options: SpectrogramOptions) -> np.ndarray:
-    """A square picture of a sound: time runs right, pitch up, and white is loud.
-
-    Nothing is resampled. The window is set in seconds and the power is per hertz, so every rate
-    gives the same picture of the frequencies that it can hold.
-
-    Parameters
-    ----------
-    sound : array of shape (frames,) or (frames, channels)
-        The channels' power is averaged, so opposite phases do not cancel.
-    rate : float
-        Frames a second.
-    options : SpectrogramOptions
-
-    Returns
-    -------
-    uint8 array of shape (options.size, options.size)
-    """
-    if sound.size == 0:
-        raise InputError("holds no sound")
-    options = options.for_rate(rate)
-    channels = sound.reshape(len(sound), -1).T
-    if all(np.array_equal(channels[0], other) for other in channels[1:]):
-        channels = channels[:1]
-    bands = np.mean([_band_power(np.ascontiguousarray(c), rate, options) for c in channels], axis=0)
-    decibels = 10 * np.log10(np.maximum(bands[::-1], 1e-30), dtype=np.float64)
-    black = max(decibels.max() - options.range_db, _SILENCE_DB)
-    return np.rint(np.maximum(decibels - black, 0) * (255 / options.range_db)).astype(np.uint8)
-
-
-def _band_power(sound: np.ndarray, rate: float, options: SpectrogramOptions) -> np.ndarray:
-    """Bands × columns: one channel's power per hertz."""
-    offset = float(sound.mean(dtype=np.float64))
-    if not math.isfinite(offset):
-        raise InputError("has NaN or infinite samples")
-    window = _window(sound.size, rate, options).astype(np.float32)
-    length = len(window)
-    if sound.size < length:
-        sound = np.pad(sound, (0, length - sound.size), constant_values=offset)
-    segments = sliding_window_view(sound, length)
-
-    # Each column is the mean of equally many windows, at most a quarter of a window apart.
-    per_column = math.ceil(4 * len(segments) / length / options.size)
-    starts = np.linspace(0, len(segments) - 1, options.size * per_column).round().astype(np.intp)
-    passes = min(options.size, math.ceil(starts.size * length / _BLOCK))
-    power = np.concatenate(
-        [
-            periodograms(segments[columns] - offset, window, length, rate)[1].mean(axis=1)
-            for columns in np.array_split(starts.reshape(options.size, per_column), passes)
-        ]
-    )
-    return portable.product(_band_weights(length, rate, options), power.T)
-
-
-def _window(samples: int, rate: float, options: SpectrogramOptions) -> np.ndarray:
-    """The Gaussian is that of LTFAT's ``sgram``: exp(−πt²/N) for N samples and the full band."""
-    assert options.window_ms and options.high_hz
-    if options.window == "hann":
-        return np.hanning(max(round(options.window_ms / 1000 * rate), 4))
-    deviation = math.sqrt(samples * rate / (4 * math.pi * (options.high_hz - options.low_hz)))
-    length = fft.next_fast_len(max(round(8 * deviation), 4), real=True)
-    return np.exp(-0.5 * ((np.arange(length) - (length - 1) / 2) / deviation) ** 2)
-
-
-@lru_cache(maxsize=8)
-def _band_weights(length: int, rate: float, options: SpectrogramOptions) -> np.ndarray:
-    """Bands × FFT bins: triangles that average the bins, and are never narrower than one."""
-    assert options.high_hz
-    if options.scale == "mel":  # equal steps in log(700 + f)
-        edges = np.geomspace(700 + options.low_hz, 700 + options.high_hz, options.size + 2) - 700
-    else:
-        edges = np.linspace(options.low_hz, options.high_hz, options.size + 2)
-    reach = np.maximum((edges[2:] - edges[:-2]) / 2, rate / length)
-    distance = np.abs(np.fft.rfftfreq(length, 1 / rate) - edges[1:-1, None])
-    weights = np.maximum(1 - distance / reach[:, None], 0)
-    return (weights / np.maximum(weights.sum(axis=1, keepdims=True), 1)).astype(np.float32)
+def _check_length(sound: Any, frames: int, max_minutes: float) -> None:
+    minutes = frames / sound.samplerate / 60
+    if minutes > max_minutes:
+        raise InputError(
+            f"lasts {minutes:.4g} minutes, above the limit of {max_minutes:g} "
+            "(raise it with --max-minutes)"
+        )
+    if frames * sound.channels > max_minutes * 60 * _MOST_SAMPLES_A_SECOND:
+        raise InputError(
+            f"holds {frames * sound.channels:,} samples, above the limit "
+            "(raise it with --max-minutes)"
+        )

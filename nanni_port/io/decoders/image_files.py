@@ -30,12 +30,25 @@ def read_image(stream: IO[bytes], options: ReadOptions) -> np.ndarray:
                 shown(frame.convert("RGBA"), options) for frame in ImageSequence.Iterator(image)
             )
             return one_slice(np.stack(list(every)), options)
-        pixels = deep_samples(image, stream)
+        pixels = _deep_avif(stream) if image.format == "AVIF" else deep_samples(image, stream)
         if pixels is None:
             pixels = shown(image, options)
         elif pixels.shape[2:] in ((2,), (4,)) and not options.channels:
             pixels = over_white(pixels)
         return upright(pixels, image.getexif().get(ExifTags.Base.Orientation, 1))
+
+
+def _deep_avif(stream: IO[bytes]) -> np.ndarray | None:
+    """An AVIF of 10 or 12 bits, widened to 16. Pillow would round it to 8."""
+    from imagecodecs import avif_decode
+
+    stream.seek(0)
+    content = stream.read()
+    flags = content[content.find(b"av1C") + 6]  # the codec's configuration has the depth
+    if not flags & 0x40:
+        return None
+    samples, white = avif_decode(content), 4095 if flags & 0x20 else 1023
+    return np.rint(samples * (65535 / white)).astype(np.uint16)
 
 
 @contextmanager

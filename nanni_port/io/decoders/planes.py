@@ -11,7 +11,9 @@ from nanni_port.io.options import DEFAULTS, ReadOptions
 _LONGEST_SIDE = 100_000  # padding to a square costs memory in proportion to the longer side
 
 
-def check_size(height: int, width: int, options: ReadOptions, planes: int = 1) -> None:
+def check_size(
+    height: int, width: int, options: ReadOptions, planes: int = 1, any_side: bool = False
+) -> None:
     """Refuse an image, or a stack of ``planes`` such images, that is past the limits."""
     size = f"{width:,}×{height:,}" + f"×{planes:,}" * (planes > 1)
     if width * height * planes > options.max_megapixels * 1e6:
@@ -19,7 +21,7 @@ def check_size(height: int, width: int, options: ReadOptions, planes: int = 1) -
             f"is {size} pixels, above the limit of {options.max_megapixels:g} megapixels "
             "(raise it with --max-megapixels)"
         )
-    if max(height, width) > _LONGEST_SIDE:
+    if max(height, width) > _LONGEST_SIDE and not any_side:
         raise InputError(f"is {size} pixels, and no side may be longer than {_LONGEST_SIDE:,}")
 
 
@@ -66,8 +68,7 @@ def as_image(image: ArrayLike, options: ReadOptions = DEFAULTS) -> np.ndarray:
         raise InputError(f"holds {pixels.dtype.name} values, not real numbers")
     if pixels.ndim not in (2, 3) or pixels.size == 0:
         raise InputError(f"has shape {pixels.shape}; an image is H×W or H×W×C")
-    if max(pixels.shape[:2]) > _LONGEST_SIDE:
-        check_size(pixels.shape[0], pixels.shape[1], options)
+    check_size(pixels.shape[0], pixels.shape[1], options)
     count = math.prod(pixels.shape[2:])
     if options.channels and (count > 1 or len(options.channels) > 1):
         if max(options.channels) > count:

@@ -38,6 +38,12 @@ def read_tiff(stream: IO[bytes], options: ReadOptions) -> np.ndarray:
         series = _full_size(list(tiff.series(squeeze=False)), options)
         page, sizes = series[0].keyframe, series[0].sizes
         height, width = page.imagelength, page.imagewidth
+        if _has_channels_last(series[0]):
+            *_, height, width, channels = series[0].shape
+            check_size(
+                height, width, options, series[0].size // (height * width * min(channels, 4))
+            )
+            return one_slice(series[0].asarray().reshape(-1, height, width, channels), options)
         planes = len(series) * series[0].size // (height * width * page.samplesperpixel)
         channels = sizes.get("C", 1)
         if options.channels and channels == page.samplesperpixel == 1 and not options.slices:
@@ -49,6 +55,14 @@ def read_tiff(stream: IO[bytes], options: ReadOptions) -> np.ndarray:
     if channels > 1 and stack.shape[3] == 1:
         stack = stack.swapaxes(0, 3)
     return upright(one_slice(stack, options), orientation)
+
+
+def _has_channels_last(series: Any) -> bool:
+    """tifffile writes H×W×5 as H pages of W×5, and records only the shape."""
+    if series.kind != "shaped" or not series.axes.endswith("QYX"):
+        return False
+    *_, height, width, last = series.shape
+    return bool(last < width == height or 4 * last <= min(height, width))
 
 
 def _full_size(series: list[Any], options: ReadOptions) -> list[Any]:

@@ -1,5 +1,6 @@
 """Variables of MAT and NumPy files as images and as labels, whichever way their axes run."""
 
+import math
 from typing import Any
 from unicodedata import normalize
 
@@ -7,8 +8,9 @@ import numpy as np
 
 from nanni_port.data.labels import some
 from nanni_port.errors import InputError
-from nanni_port.io.decoders.decode import Loaded
-from nanni_port.io.files import SAMPLES, File
+from nanni_port.io.decoders.variables import is_image, is_numeric
+from nanni_port.io.files import SAMPLES, Loaded, suffix_of
+from nanni_port.io.layouts.doubts import Doubt
 from nanni_port.io.mat import describe
 from nanni_port.io.options import ReadOptions
 
@@ -39,6 +41,17 @@ def split_images(
         ]
     if not is_numeric(value) or value.ndim < 2 or value.shape[3:-1] not in ((), (1,)):
         raise InputError(f"{name} ({describe(value)}) is neither a cell of images nor H×W×C×N.")
+    if value.ndim == 2 and options.image_size:
+        rows = _unflattened(name, value, options.image_size, matlab)
+        return _numbered(name, rows, matlab)
+    if value.ndim == 2 and count in value.shape and count != 1:
+        values = value.size // (count or 1)
+        sides = [(math.isqrt(values // channels), channels) for channels in (1, 3)]
+        raise Doubt(
+            f"{name} ({describe(value)}) may hold {count} flattened images of {values} values. "
+            "Give their size with --image-size ROWS,COLUMNS.",
+            ({"image_size": (s, s, c)[: 2 + (c > 1)]} for s, c in sides if s * s * c == values),
+        )
     if value.ndim == 2:
         return [Loaded(name, value)]
     if value.ndim == 3 and (count == 1 or count is None) and value.shape[0] > 1:
@@ -66,6 +79,20 @@ def split_images(
             f"{name} is {describe(value)}, so its images have {stack.shape[3]} channels. "
             "Pick up to three, as in --channels 1,2,3."
         )
+    return _numbered(name, stack, matlab)
+
+
+def _unflattened(name: str, matrix: np.ndarray, size: tuple[int, ...], matlab: bool) -> np.ndarray:
+    """Each row, or else each column, as ``reshape`` gives it in the file's own language."""
+    if math.prod(size) not in matrix.shape:
+        raise InputError(
+            f"{name} is {describe(matrix)}, and --image-size asks for {math.prod(size)} values."
+        )
+    rows = matrix if matrix.shape[1] == math.prod(size) else matrix.T
+    return rows.reshape(len(rows), *size, order="F" if matlab else "C")
+
+
+def _numbered(name: str, stack: np.ndarray, matlab: bool) -> list[Loaded]:
     return [
         Loaded(f"{name}({i + 1})" if matlab else f"{name}[{i}]", image)
         for i, image in enumerate(stack)
@@ -99,7 +126,7 @@ def possible_counts(value: Any) -> set[int]:
     if not is_numeric(value):
         return {length(value)}
     if value.ndim == 2:
-        return {1}
+        return {1, *value.shape}  # one image, or flattened ones
     return {value.shape[0], value.shape[-1]} | ({1} if value.shape[2:] == (3,) else set())
 
 
@@ -135,16 +162,6 @@ def length(value: Any) -> int:
     return len(value) if isinstance(value, list) else np.size(value)
 
 
-def is_numeric(value: Any) -> bool:
-    """Whether a variable is an array of real numbers or booleans."""
-    return isinstance(value, np.ndarray) and value.dtype.kind in "buif"
-
-
-def is_image(value: Any) -> bool:
-    """Whether a variable has rows and columns of numbers."""
-    return is_numeric(value) and sum(side > 1 for side in value.shape) > 1
-
-
 def is_images(value: Any) -> bool:
     """Whether a variable is a cell of images or a stack."""
     if isinstance(value, list) or getattr(value, "dtype", None) == np.dtype(object):
@@ -164,7 +181,7 @@ def is_vector(value: Any) -> bool:
 def is_paths(value: Any) -> bool:
     """Whether a variable lists image or sound files."""
     return is_vector(value) and all(
-        isinstance(item, str) and File(item, item.strip()).suffix in SAMPLES
+        isinstance(item, str) and suffix_of(item.strip()) in SAMPLES
         for item in (value if isinstance(value, list) else np.ravel(value))
     )
 

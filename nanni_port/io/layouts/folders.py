@@ -1,28 +1,47 @@
 """Class folders, and the folders for parts and folds that may lie above or below them."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import combinations, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from nanni_port.data.labels import natural_key, refuse, some, spelling_problems
-from nanni_port.errors import InputError
+from nanni_port.data.labels import natural_key, problem_list, some
 from nanni_port.io.files import ARRAYS, File, Listing, parents
-from nanni_port.io.layouts.names import TRAIN, VALIDATION, is_fold, is_plain_part, role_of
-from nanni_port.io.layouts.parts import Found, Split, train_and_test
+from nanni_port.io.layouts.doubts import Doubt, Way, escaped, excluding
+from nanni_port.io.layouts.names import (
+    TRAIN,
+    VALIDATION,
+    is_batch,
+    is_fold,
+    is_plain_part,
+    is_unlabelled,
+    role_of,
+    words,
+)
+from nanni_port.io.layouts.parts import train_and_test
+from nanni_port.io.layouts.table import Table
+from nanni_port.io.options import ReadOptions
 
-_NOT_A_CLASS = re.compile(
+# Folders that hold what belongs with a set. They are classes only if they hold its kind of sample.
+_ASIDE = re.compile(
     r"(doc|documentation|note|readme|licen[cs]e|meta|metadata|annotation|label|code|script|src|log"
-    r"|result|output|model|checkpoint|imageset|split|list)s?",
+    r"|result|output|model|checkpoint|weight|imageset|split|list)s?",
     re.IGNORECASE,
 )
-_UNLABELLED = re.compile(r"unknown|unlabell?ed|images?|imgs?|data", re.IGNORECASE)
+# A name that consists of these words says what a folder is, and not what its samples show.
+_GENERIC = re.compile(
+    r"(data|dataset|database|db|image|img|picture|pic|photo|audio|sound|wav|recording|file|raw|all"
+    r"|example|sample|demo|asset|static|media|doc|fig|figure|plot|screenshot|readme|result|output"
+    r"|resource|upload|preview|part|set|\d+)s?"
+)
 _TO_PREDICT = re.compile(r"(?<![a-z])(pred|infer|unlabel)", re.IGNORECASE)
-_NOTES = (".md", ".txt", ".rst", ".pdf", ".doc", ".docx", ".rtf", ".html")
-_MOST_NOTES = 3  # a folder with more text files may be a class of them
+_NOTES_AND_CODE = re.compile(
+    r"(?i)makefile|dockerfile|licen[cs]e|readme|.*\.(md|rst|docx?|pptx?|rtf|html|tex|bib|pyc?|ipynb"
+    r"|m|mlx|r|jl|lua|sh|bat|c|cc|cpp|h|hpp|cu|java|js|ts|css|ya?ml|toml|cfg|ini|log|pt|pth|ckpt)"
+)
+_DOCUMENTS = (".txt", ".pdf", ".csv", ".json", ".xml")
+_MOST_DOCUMENTS = 3  # a folder with more may be a class of them
 
 
 class _Sample(NamedTuple):
@@ -31,35 +50,32 @@ class _Sample(NamedTuple):
     part: str  # such as "train", "Fold1" or "fold1/test"; empty if the set has none
 
 
-def read_folders(path: Path, listing: Listing) -> Found:
-    """Label each file by its class folder, and give it its part or fold."""
-    tree = _Tree(listing)
+def read_folders(path: Path, listing: Listing, options: ReadOptions) -> Table:
+    """Label each file by its class folder, and give it its part or fold. There may be none."""
+    tree = _Tree(path, listing, options)
     samples = tree.samples_below(tree.unwrapped(""), "")
-    if not samples:
-        lists = [file.name for file in listing.others if file.suffix in (".csv", ".tsv", ".xlsx")]
-        raise InputError(
-            f"{path} has no class folders. Put each class in a folder of its own, take labels from "
-            "the files' names with --label-pattern, or give a manifest that lists them"
-            + (f", such as {path / lists[0]}." if lists else ".")
-        )
-    refuse(
-        f"These files of {path} are in no class folder. Move them, leave them out with --exclude, "
-        "or give --label-pattern",
-        tree.strays,
-    )
     labels = [sample.label for sample in samples]
-    refuse(f"The class folders of {path} cannot be used", tree.class_problems(labels))
-    found = Found([sample.file for sample in samples], {"label": labels}, notes=tree.notes())
+    if len(set(labels)) < 2 and all(map(is_generic, set(labels))):
+        return Table([])
+    files = [sample.file for sample in samples]
+    tree.check_nothing_is_lost(labels, [file.name for file in files])
+    table = Table(files, {"label": labels}, notes=tree.notes())
     if any(parts := [sample.part for sample in samples]):
-        found.columns["fold"], found.splits = parts, _splits_within_folds(parts)
-    return found
+        table.columns["fold"] = parts
+    return table
+
+
+def is_generic(name: str) -> bool:
+    """Whether a folder's name is one such as ``Dataset``, ``sample_images`` or ``images_2``."""
+    named = [word for word in words(name) if not word.isdigit()]
+    return bool(named) and all(map(_GENERIC.fullmatch, named))
 
 
 class _Tree:
     """The folders that hold samples. Whatever it leaves out, it records."""
 
-    def __init__(self, listing: Listing) -> None:
-        self.listing = listing
+    def __init__(self, path: Path, listing: Listing, options: ReadOptions) -> None:
+        self.path, self.listing, self.options = path, listing, options
         self.files: dict[str, list[File]] = defaultdict(list)  # at any depth below each folder
         self.children: dict[str, dict[str, str]] = defaultdict(dict)  # their names to their paths
         for file in listing.samples:
@@ -68,32 +84,33 @@ class _Tree:
                 self.files[folder].append(file)
             for parent, child in pairwise(above):
                 self.children[parent][child.rpartition("/")[2]] = child
-        self.strays: list[str] = []
+        self.strays: list[str] = []  # too many loose files to pass over
         self.class_levels: set[str] = set()  # the folders whose children are classes
         self.left_out: list[str] = []
-        self.remarks: list[str] = []
 
     def loose(self, folder: str) -> list[File]:
         return [file for file in self.files[folder] if file.folder == folder]
 
-    def unwrapped(self, folder: str, classes: frozenset[str] = frozenset()) -> str:
+    def unwrapped(
+        self, folder: str, classes: frozenset[str] = frozenset(), quietly: bool = False
+    ) -> str:
         """Pass the folders that only wrap others, but none that is one of ``classes``."""
         while len(children := self._sample_folders(folder)) == 1 and not self._strays(folder):
             ((name, child),) = children.items()
             if name in classes or not self.children[child]:
                 break
-            self._leave_out_arrays(folder)
+            if not quietly:
+                self._leave_out_loose(folder)
             folder = child
         return folder
 
     def samples_below(self, folder: str, part: str) -> list[_Sample]:
         children = self._sample_folders(folder)
         self.strays += self._strays(folder)
-        self._leave_out_arrays(folder)
+        self._leave_out_loose(folder)
         if "/" not in part and role_of(part) is None and self._are_parts(children):
             return self._by_part(children, part)
         self.class_levels.add(folder)
-        inner = [set(self.children[child]) for child in children.values()]
         if not part and len(children) > 1 and self._parts_lie_inside(children):
             if all(self._parts_share_folders(child) for child in children.values()):
                 self.class_levels.remove(folder)  # these are folds, as in 1/train/cat
@@ -104,42 +121,127 @@ class _Tree:
                 for name, below in self.children[child].items()
                 for file in self.files[below]
             ]
-        if len(inner) > 1 and len(shared := set.intersection(*inner)) > 1:
-            self.remarks.append(
-                f"Every class has the folders {some(sorted(shared, key=natural_key))}. "
-                "If those are the classes, give --label-pattern '([^/]+)/[^/]+$'"
-            )
+        self._check_are_classes(folder, children, part)
         return [
             _Sample(file, label, part)
             for label, child in children.items()
             for file in self.files[child]
         ]
 
-    def class_problems(self, labels: list[str]) -> list[str]:
-        """Classes that would vanish, and classes that may be one."""
-        problems, classes = spelling_problems("label", labels), set(labels)
+    def check_nothing_is_lost(self, labels: list[str], kept: list[str]) -> None:
+        """Refuse many files in no class, and a class that would vanish."""
+        problems = {name: f"{name} is in no class folder" for name in self.strays}
         for folder in self._without_samples():
             parent, _, name = folder.rpartition("/")
-            if parent not in self.class_levels or _NOT_A_CLASS.fullmatch(name):
+            if parent not in self.class_levels or _ASIDE.fullmatch(name) or is_generic(name):
                 continue
-            inside = [file for file in self.listing.others if file.name.startswith(f"{folder}/")]
             if any(other.startswith(f"{folder}/") for other in self.listing.excluded):
                 continue
-            may_lack = name in classes and TRAIN not in map(role_of, parent.split("/"))
+            inside = [file for file in self.listing.others if file.name.startswith(f"{folder}/")]
+            unknown = [file for file in inside if not _NOTES_AND_CODE.fullmatch(file.base_name)]
+            is_aside = len(unknown) <= _MOST_DOCUMENTS and all(
+                f.suffix in _DOCUMENTS for f in unknown
+            )
+            may_lack = name in labels and TRAIN not in map(role_of, parent.split("/"))
             if not inside and not may_lack:
-                problems.append(f"{folder}/ is empty: fill it, remove it, or give --exclude")
-            elif len(inside) > _MOST_NOTES or any(file.suffix not in _NOTES for file in inside):
-                names = some((file.base_name for file in inside), 3)
-                problems.append(
-                    f"{folder}/ holds no image or sound that can be read, only {names}: "
-                    "convert them, or give --exclude"
-                )
-        return problems
+                problems[f"{folder}/"] = f"{folder}/ is empty"
+            elif not is_aside and len(unknown) > len(inside) / 2:
+                names = some((file.base_name for file in unknown), 3)
+                problems[f"{folder}/"] = f"{folder}/ holds nothing that can be read, only {names}"
+        if problems:
+            heading = f"Mend these in {self.path}, or leave them out with --exclude"
+            loose = [{"exclude_pattern": _loose_pattern(self.strays)}] if self.strays else []
+            raise Doubt(
+                problem_list(heading, problems.values()), excluding(problems, kept) or loose
+            )
 
     def notes(self) -> list[str]:
         empty = [f"{folder}/" for folder in self._without_samples()]
         notes = [f"Folders without samples: {some(empty)}"] if empty else []
-        return [*notes, *(f"Left out: {each}" for each in self.left_out), *self.remarks]
+        return [*notes, *(f"Left out: {each}" for each in dict.fromkeys(self.left_out))]
+
+    def _check_are_classes(self, folder: str, children: dict[str, str], part: str) -> None:
+        """A folder of folders of samples is seldom a class, and nor is one named ``Examples``."""
+        children = {
+            name: child
+            for name, child in children.items()
+            if name not in self.options.exclude_classes and not is_unlabelled(name)
+        }
+        if len(children) < 2:
+            return
+        inner = {name: self._subsets(child) for name, child in children.items()}
+        nested = [name for name in children if inner[name]]
+        generic = [name for name in children if is_generic(name)]
+        if len(generic) == len(children) and not nested:  # sample_1, sample_2, and no part_1
+            generic = [name for name in generic if not name[-1].isdigit() or "part" in words(name)]
+        counts = Counter(name for names in inner.values() for name in names)
+        shared = sorted((name for name, count in counts.items() if count > 1), key=natural_key)
+        depth = "[^/]+/" * (len(parents(folder)) if folder else 0)
+        own = f"'^{depth}([^/]+)/'"
+        are_named = not any(re.search(r"\d", name) for name in counts)  # and not numbered
+        if len(shared) > 1 and len(shared) >= len(counts) / 2:
+            doubtful, ways = nested, [{"label_pattern": f"^{depth}[^/]+/([^/]+)/"}]
+            why = (
+                f"hold the same folders ({some(shared, 3)}), so they could be the parts of the "
+                "set, or its classes"
+            )
+            if not part:
+                ways.insert(0, self._alone(max(children.values(), key=self._size)))
+        elif len(nested) == len(children) and are_named and not generic:
+            doubtful, ways = nested, [{"label_pattern": "([^/]+)/[^/]+$"}]
+            why = "hold folders of samples, which may be the classes"
+        elif generic or (
+            nested and not part and (len(nested) < len(children) or self._has_code(children))
+        ):
+            doubtful = generic or nested
+            why = "may be no class, by name" if generic else "may be a whole set, with its classes"
+            ways = self._ways(children, doubtful, nested, part)
+        else:
+            return
+        raise Doubt(
+            f"The classes of {self.path} are in doubt: "
+            f"{some(f'{children[name]}/' for name in doubtful)} {why}.",
+            ways,
+            ""
+            if set(generic) & set(nested)
+            else f"Only if {some(children, 3)} are the classes, give --label-pattern {own}",
+        )
+
+    def _ways(
+        self, children: dict[str, str], doubtful: list[str], nested: list[str], part: str
+    ) -> list[Way]:
+        """The largest set among the children, or all of them but the doubtful, if those are few."""
+        rest = [f"{child}/" for name, child in children.items() if name not in doubtful]
+        sizes = {name: self._size(child) for name, child in children.items()}
+        if len(rest) > 1 and sum(sizes[name] for name in doubtful) < sum(sizes.values()) / (
+            4 if nested else 2
+        ):
+            return excluding((f"{children[name]}/" for name in doubtful), rest)
+        largest = max({*doubtful, *nested}, key=lambda name: (sizes[name], name))
+        return [] if part else [self._alone(children[largest])]
+
+    def _alone(self, folder: str) -> Way:
+        root = Path(self.options.root or "", folder)
+        return (
+            {"path": self.path / root, "root": None}
+            if self.path.is_dir()
+            else {"root": root.as_posix()}
+        )
+
+    def _size(self, folder: str) -> int:
+        return len(self.files[folder])
+
+    def _subsets(self, folder: str) -> list[str]:
+        """The subfolders that could be classes, if they hold nearly all of a folder's samples."""
+        root = self.unwrapped(folder, quietly=True)
+        names = [name for name, child in self.children[root].items() if len(self.files[child]) > 1]
+        is_set = len(names) > 1 and not self._strays(root) and not all(map(is_batch, names))
+        return names if is_set else []
+
+    def _has_code(self, children: dict[str, str]) -> bool:
+        folders = tuple(f"{child}/" for child in children.values())
+        others = (file for file in self.listing.others if file.name.startswith(folders))
+        return any(file.suffix in (".py", ".ipynb", ".m", ".js", ".html") for file in others)
 
     def _without_samples(self) -> list[str]:
         """The topmost folders that hold no sample."""
@@ -148,20 +250,25 @@ class _Tree:
         return sorted((f for f in empty if f.rpartition("/")[0] not in empty), key=natural_key)
 
     def _sample_folders(self, folder: str) -> dict[str, str]:
-        """A folder's children, less those such as ``annotations`` that hold only array files."""
+        """A folder's children, less those such as ``annotations`` with arrays among images."""
         return {
             name: child
             for name, child in self.children[folder].items()
-            if not _NOT_A_CLASS.fullmatch(name)
-            or any(file.suffix not in ARRAYS for file in self.files[child])
+            if not (_ASIDE.fullmatch(name) and self._are_arrays(child) and not self._are_arrays(""))
         }
 
-    def _strays(self, folder: str) -> list[str]:
-        return [file.name for file in self.loose(folder) if file.suffix not in ARRAYS]
+    def _are_arrays(self, folder: str) -> bool:
+        return all(file.suffix in ARRAYS for file in self.files[folder])
 
-    def _leave_out_arrays(self, folder: str) -> None:
+    def _strays(self, folder: str) -> list[str]:
+        """The loose files, unless they are few beside a subfolder's, as a README's pictures are."""
+        loose = [file.name for file in self.loose(folder) if file.suffix not in ARRAYS]
+        largest = max((len(self.files[c]) for c in self.children[folder].values()), default=0)
+        return loose if len(loose) > largest / 2 else []
+
+    def _leave_out_loose(self, folder: str) -> None:
         kept = self._sample_folders(folder)
-        names = [file.name for file in self.loose(folder) if file.suffix in ARRAYS]
+        names = [file.name for file in self.loose(folder)]
         names += [f"{child}/" for name, child in self.children[folder].items() if name not in kept]
         if names:
             self.left_out.append(f"{some(names)}, in no class")
@@ -175,22 +282,18 @@ class _Tree:
         roles = [role_of(name) for name in children]
         if all(roles) and len(set(roles)) > 1:
             return True
-        inner = {name: set(self.children[self.unwrapped(at)]) for name, at in children.items()}
+        inner = {
+            name: set(self.children[self.unwrapped(at, quietly=True)])
+            for name, at in children.items()
+        }
         named = [name for name in children if role_of(name) or is_fold(name)]
         if any(inner[first] & inner[second] for first, second in combinations(named, 2)):
             return True
         if not (with_classes := [name for name in named if len(inner[name]) > 1]):
             return False
         rest = [name for name in children if name != with_classes[0]]
-        if any(role_of(name) or _TO_PREDICT.search(name) for name in rest) and len(rest) <= 2:
-            return role_of(with_classes[0]) == TRAIN
-        if len(rest) <= 2 and all(inner[name] & inner[with_classes[0]] for name in rest):
-            raise InputError(
-                f"The folders {some(children)} could be the parts of the set, or its classes. For "
-                "parts, call them train and test. For classes, give "
-                "--label-pattern '([^/]+)/[^/]+/[^/]+$'."
-            )
-        return False
+        is_paired = any(role_of(name) or _TO_PREDICT.search(name) for name in rest)
+        return is_paired and len(rest) <= 2 and role_of(with_classes[0]) == TRAIN
 
     def _parts_lie_inside(self, children: dict[str, str]) -> bool:
         """As in ``cats/train`` and ``cats/test``."""
@@ -227,25 +330,15 @@ class _Tree:
         """Whether a part is labelled. ``test/*.png`` and ``test/unknown/*.png`` are not."""
         names = list(self._sample_folders(folder))
         if len(names) == 1 and names[0] not in classes:
-            wraps = _UNLABELLED.fullmatch(names[0]) or names[0] == folder.rpartition("/")[2]
-            return not (wraps or role_of(names[0]))
+            wraps = is_generic(names[0]) or names[0].lower() in (
+                "unknown",
+                Path(folder).name.lower(),
+            )
+            return not (wraps or is_unlabelled(names[0]) or role_of(names[0]))
         return bool(names)
 
 
-def _splits_within_folds(parts: list[str]) -> list[Split]:
-    """A split for each fold that has its own parts, such as ``fold1/train`` and ``fold1/test``."""
-    folds: dict[str, list[str]] = defaultdict(list)
-    for part in dict.fromkeys(parts):
-        fold, _, name = part.rpartition("/")
-        folds[fold].append(name)
-    if set(folds) == {""}:
-        return []
-    splits = []
-    for fold, names in folds.items():
-        train, test = ([f"{fold}/{name}" for name in each] for each in train_and_test(names))
-        if not (fold and train and test):
-            raise InputError(
-                f"{fold or names[0]}/ needs a training and a test folder, like the rest."
-            )
-        splits.append((np.flatnonzero(np.isin(parts, train)), np.flatnonzero(np.isin(parts, test))))
-    return splits
+def _loose_pattern(names: list[str]) -> str:
+    """Matches the files that lie directly in these files' folders."""
+    folders = dict.fromkeys(escaped(name[: name.rfind("/") + 1]) for name in names)
+    return f"^({'|'.join(folders)})[^/]+$".replace("()", "")

@@ -1,227 +1,238 @@
-"""A manifest: a table with a row for each sample, as typed or as a spreadsheet saves it."""
+"""A manifest: a table with a row for each sample, as typed or as another program saves it."""
 
-import csv
-from io import StringIO
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 from unicodedata import normalize
 
-from nanni_port.data.labels import refuse, some, spelling_problems
+from nanni_port.data.groups import merged_groups
+from nanni_port.data.labels import problem_list, some, spelling_problems
 from nanni_port.errors import InputError
-from nanni_port.io.files import File
+from nanni_port.io.files import SOUNDS, Archive, File, Sample
+from nanni_port.io.layouts.array_files import read_array_file
+from nanni_port.io.layouts.doubts import Doubt, Way
 from nanni_port.io.layouts.locate import Locator
 from nanni_port.io.layouts.names import check_named_column, columns_for, is_plain_part
-from nanni_port.io.layouts.parts import Found, joined_groups, one_fold_column
+from nanni_port.io.layouts.parts import RANKED_PART, one_fold_column, splits_from_ranks
+from nanni_port.io.layouts.sheets import Row, names_sample, read_sheet
+from nanni_port.io.layouts.spans import check_spans, recording_of, span_of
+from nanni_port.io.layouts.table import Table
 from nanni_port.io.options import ReadOptions
-from nanni_port.io.tables import from_text
 
-TEXT, WORKBOOKS = (".csv", ".tsv", ".txt"), (".xlsx", ".xlsm", ".xls", ".ods")
 COLUMNS = ("label", "fold", "group")
 
-_DELIMITERS = ",;\t|"
-_TITLE_ROWS = 100  # how far down the header may be
-
-Row = tuple[int, list[str]]  # a line number and its cells
+_OUTCOME = re.compile(r"(?i)label|class|categ|diagnos|finding|emotion|breed|grade|type|^dx$")
+_INSIDE = re.compile(r"(?is)(.+?\.(?:zip|mat|npz|npy)):(.+)")  # as in set.mat:images(3)
 
 
-class _Table(NamedTuple):
-    header: list[str]
-    rows: list[Row]
-    notes: list[str]
+def read_manifest(
+    file: File, options: ReadOptions, columns: Sequence[str], locator: Locator | None = None
+) -> Table:
+    """The files in the manifest's order, and those of ``columns`` that it has.
+
+    A manifest that was found in a folder or a zip comes with the ``locator`` of that.
+    """
+    return _Manifest(file, options, columns, locator).table()
 
 
-def read_manifest(path: Path, options: ReadOptions, columns: tuple[str, ...] = COLUMNS) -> Found:
-    """The files in the manifest's order, and those of ``columns`` that it has."""
-    read = _read_workbook if path.suffix.lower() in WORKBOOKS else _read_text
-    header, rows, notes = read(path, options)
-    rows = [
-        (line, [from_text(cell) for cell in cells] + [""] * (len(header) - len(cells)))
-        for line, cells in rows
-        if any(cells) and cells != header
-    ]
-    try:
-        places = _places(header, rows, options, columns)
-    except InputError as error:
-        raise InputError(f"{path}: {error}.") from None
-    one_hot = _one_hot_places(header, rows, places) if places.get("label") == [] else []
-    if places.get("label") == [] and not one_hot:
-        raise InputError(
-            f"{path} has no 'label' column. Name one of {some(filter(None, header), 20)} with "
-            "--label-column, or give --label-pattern."
+class _Manifest:
+    """A sheet, and the positions of the columns that are used."""
+
+    def __init__(
+        self, file: File, options: ReadOptions, columns: Sequence[str], locator: Locator | None
+    ) -> None:
+        self.file, self.options, self.columns = file, options, columns
+        self.header, self.rows, self.notes = read_sheet(file, options)
+        self.beside = file.folder if locator else ""
+        self.locator = locator or Locator(
+            Path(options.root or Path(file.location).parent).absolute(), options
+        )
+        self.containers: dict[tuple[str, str], dict[str, Sample]] = {}
+        self.places: dict[str, list[int]] = {}
+        spans = () if options.whole else ("start", "end", "offset")
+        for column in ("path", *columns, *spans):
+            self.places[column] = self._place(column)
+        if not (self.places.get("start") and self.places.get("end")):
+            self.places |= {column: [] for column in spans}
+        if "fold" in columns and not options.fold_column:
+            self.places["splits"] = self._where(RANKED_PART.fullmatch, blank=True)
+        if self.places.get("label") == []:
+            self.places["classes"] = self._one_hot()
+
+    def table(self) -> Table:
+        header, places = self.header, self.places
+        files, rows = self._samples()
+        table = Table(files, notes=self.notes)
+
+        def values(at: int) -> list[str]:
+            return [normalize("NFC", cells[at]) for _, cells in rows]
+
+        if "label" in places:
+            table.columns["label"] = [normalize("NFC", self._labels(c)[0]) for _, c in rows]
+        if places.get("fold") and rows:
+            try:
+                name, folds = one_fold_column({header[at]: values(at) for at in places["fold"]})
+            except Doubt as doubt:
+                raise Doubt(f"{self.file.name}: {doubt}.", doubt.ways) from None
+            table.columns["fold"] = folds
+            self.notes.append(f"Folds or parts are from the column {name}")
+        if groups := places.get("group"):
+            table.columns["group"] = merged_groups(*map(values, groups)).tolist()
+            self.notes.append(
+                f"Groups are from the column {' and '.join(header[g] for g in groups)}"
+            )
+        table.splits = [splits_from_ranks(values(at)) for at in places.get("splits", [])]
+        self._refuse(
+            [
+                problem
+                for column in ("fold", "group")
+                for at in places.get(column, [])
+                for problem in spelling_problems(column, filter(None, values(at)))
+            ]
+        )
+        if self.columns and (unused := [header[at] for at in self._free() if header[at]]):
+            self.notes.append(f"Columns not used: {some(unused, 20)}")
+        return table
+
+    def _free(self) -> list[int]:
+        taken = {at for each in self.places.values() for at in each}
+        return [at for at in range(len(self.header)) if at not in taken]
+
+    def _distinct(self, at: int) -> set[str]:
+        return {cells[at] for _, cells in self.rows}
+
+    def _where(self, fits: Callable[[str], object], blank: bool = False) -> list[int]:
+        """The unused columns whose cells all fit. With ``blank``, some may be empty."""
+        return [
+            at
+            for at in self._free()
+            if any(cells[at] for _, cells in self.rows)
+            and all(fits(c[at]) or (blank and not c[at]) for _, c in self.rows)
+        ]
+
+    def _place(self, column: str) -> list[int]:
+        """The position of a column; for folds and groups, of every such column."""
+        header, options, free = self.header, self.options, self._free()
+        try:
+            check_named_column(column, header, options)
+        except InputError as error:
+            raise InputError(f"{self.file.name}: {error}.") from None
+        found = [at for at in columns_for(column, header, options) if at in free]
+        if found and (count := [n.lower() for n in header].count(header[found[0]].lower())) > 1:
+            raise InputError(
+                f"{self.file.name}: {count} columns are named '{header[found[0]]}'. Keep one."
+            )
+        if column == "path" and not options.path_column:  # whole names are better than numbers
+            named = self._where(names_sample, blank=True)
+            found = [at for at in found if at in named] or named[:1] * (len(named) == 1) or found
+            return (found or named)[:1]
+        if column == "fold" and not options.fold_column:  # train and test, whatever the heading
+            parts = self._where(is_plain_part, blank=True)
+            found += [at for at in parts if at not in found and len(self._distinct(at) - {""}) > 1]
+        if column in ("fold", "group"):  # a column that was left blank says nothing
+            return [at for at in found if self._distinct(at) != {""}]
+        return found[:1]
+
+    def _one_hot(self) -> list[int]:
+        """Columns of 0 and 1, one for each class. Without them, there are no labels."""
+        flags = self._where(("0", "1", "0.0", "1.0").__contains__)
+        single = sum(sum(float(cells[at]) for at in flags) == 1 for _, cells in self.rows)
+        if len(flags) > 1 and single > 0.75 * len(self.rows):
+            return flags
+        counts = {self.header[at]: len(self._distinct(at)) for at in self._free()}
+        likely = [name for name, count in counts.items() if 1 < count <= len(self.rows) / 2]
+        raise Doubt(
+            f"{self.file.name} has no 'label' column. Name one of "
+            f"{some(filter(None, self.header), 20)} with --label-column, or give --label-pattern.",
+            ({"label_column": name} for name in list(filter(_OUTCOME.search, likely)) or likely),
         )
 
-    used = [at for each in places.values() for at in each]
-    files, kept, excluded = _files(path, header, rows, places, options, unique=bool(columns))
-    values = {at: [normalize("NFC", cells[at]) for cells in kept] for at in used + one_hot}
-    found = Found(files, notes=notes)
-    if one_hot:
-        found.columns["label"] = [header[max(one_hot, key=lambda at: row[at])] for row in kept]
-    elif "label" in places:
-        found.columns["label"] = values[places["label"][0]]
-    if places.get("fold"):
-        try:
-            name, folds = one_fold_column({header[at]: values[at] for at in places["fold"]})
-        except InputError as error:
-            raise InputError(f"{path}: {error}.") from None
-        found.columns["fold"] = folds
-        notes.append(f"Folds or parts are from the column {name}")
-    if groups := places.get("group"):
-        found.columns["group"] = joined_groups([values[at] for at in groups])
-        notes.append(f"Groups are from the column {' and '.join(header[at] for at in groups)}")
-    refuse(
-        f"{path} cannot be used",
-        (
-            problem
-            for column in columns
-            for at in places[column]
-            for problem in spelling_problems(column, values[at])
-        ),
-    )
-    unused = [name for at, name in enumerate(header) if name and at not in used + one_hot]
-    if unused and columns:
-        notes.append(f"Columns not used: {some(unused, 20)}")
-    if excluded:
-        notes.append(f"Left out by --exclude: {some(excluded)}")
-    return found
-
-
-def _places(
-    header: list[str], rows: list[Row], options: ReadOptions, columns: tuple[str, ...]
-) -> dict[str, list[int]]:
-    """The position of the path and of the label, and of every column of folds and of groups."""
-    places: dict[str, list[int]] = {}
-    for column in ("path", *columns):
-        check_named_column(column, header, options)
-        taken = [at for each in places.values() for at in each]
-        found = [at for at in columns_for(column, header, options) if at not in taken]
-        if (
-            found
-            and (count := [name.lower() for name in header].count(header[found[0]].lower())) > 1
-        ):
-            raise InputError(f"{count} columns are named '{header[found[0]]}'. Keep one")
-        if column == "fold" and not options.fold_column:
-            others = (at for at in range(len(header)) if at not in taken + found)
-            found += [at for at in others if _names_parts({cells[at] for _, cells in rows})]
-        if column in ("path", "label"):
-            places[column] = found[:1]
-        else:  # a column that was left blank says nothing
-            places[column] = [at for at in found if any(cells[at] for _, cells in rows)]
-    return places
-
-
-def _names_parts(values: set[str]) -> bool:
-    """Whether a column holds only words such as ``train`` and ``test``, whatever its heading."""
-    return len(values - {""}) > 1 and all(map(is_plain_part, values - {""}))
-
-
-def _one_hot_places(header: list[str], rows: list[Row], places: dict[str, list[int]]) -> list[int]:
-    """Columns of 0 and 1, one for each class, if each row has a 1 in exactly one of them."""
-    taken = [at for each in places.values() for at in each]
-    flags = [
-        at
-        for at in range(len(header))
-        if at not in taken and all(cells[at] in ("0", "1", "0.0", "1.0") for _, cells in rows)
-    ]
-    is_one_hot = all(sum(float(cells[at]) for at in flags) == 1 for _, cells in rows)
-    return flags if len(flags) > 1 and is_one_hot else []
-
-
-def _files(
-    path: Path,
-    header: list[str],
-    rows: list[Row],
-    places: dict[str, list[int]],
-    options: ReadOptions,
-    unique: bool,
-) -> tuple[list[File], list[list[str]], list[str]]:
-    """The files, their rows' cells, and the names that ``--exclude`` leaves out."""
-    files, kept, excluded, problems = [], [], [], []
-    first_lines: dict[str, int] = {}
-    locator = Locator(path.absolute().parent)
-    hints = [at for column in ("label", "fold") for at in columns_for(column, header, options)]
-    for line, cells in rows:
-        name = cells[places["path"][0]]
-        missing = [column for column, each in places.items() for at in each if not cells[at]]
-        if options.excludes(name.replace("\\", "/")):
-            excluded.append(name)
-        elif any(cells[len(header) :]):
-            problems.append(f"line {line} has more cells than the header: is a comma unquoted?")
-        elif missing:
-            problems.append(f"line {line} has no {' and no '.join(missing)}")
-        else:
-            try:
-                file = locator.find(name, tuple(cells[at] for at in hints))
-            except InputError as error:
-                problems.append(f"line {line}: {error}")
-                continue
-            if unique and first_lines.setdefault(file.location, line) != line:
-                problems.append(
-                    f"line {line} repeats {name} from line {first_lines[file.location]}"
-                )
-            files.append(file)
-            kept.append(cells)
-    refuse(f"{path} cannot be used", problems + locator.problems())
-    return files, kept, excluded
-
-
-def _read_text(path: Path, options: ReadOptions) -> _Table:
-    """Split by the delimiter that reveals the most known headings."""
-    from bs4 import UnicodeDammit
-
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
-    text = StringIO(text, newline=None).read()
-    try:
-        headers = [
-            (known, -number, delimiter in line, delimiter)
-            for number, line in enumerate(text.split("\n", _TITLE_ROWS)[:_TITLE_ROWS])
-            for delimiter in _DELIMITERS
-            if (known := _known_headings(_split(line, delimiter)[0][1], options))
+    def _labels(self, cells: list[str]) -> list[str]:
+        named = [cells[at] for at in self.places["label"] if cells[at]]
+        return named or [
+            self.header[at] for at in self.places.get("classes", []) if float(cells[at])
         ]
-        if not headers:
-            raise _no_header(path, text.strip().partition("\n")[0], options)
-        _, above, _, delimiter = max(headers)
-        (_, header), *rows = _split(text.split("\n", -above)[-1], delimiter, -above)
-    except csv.Error as error:
-        raise InputError(f"{path} is not valid CSV ({error}). Is a quote left open?") from None
-    return _Table(header, rows, [])
 
+    def _samples(self) -> tuple[list[Sample], list[Row]]:
+        """The samples, and their rows. Those that are left out are named in the notes."""
+        header, places = self.header, self.places
+        files, rows, excluded, unlabelled, problems = [], [], [], [], []
+        ways: list[Way] = []
+        seen: dict[object, Row] = {}
+        hints = [at for each in ("label", "fold") for at in columns_for(each, header, self.options)]
+        recording = None if places["path"] else recording_of(self.file, self.locator, self.beside)
+        for line, cells in self.rows:
+            name = recording or cells[places["path"][0]]
+            labels = self._labels(cells) if "label" in places else [""]
+            lacking = ["path"] * (not name)
+            if places.get("fold") and not any(cells[at] for at in places["fold"]):
+                lacking.append("fold")
+            lacking += ["group" for at in places.get("group", []) if not cells[at]][:1]
+            try:
+                if self.options.excludes(name.replace("\\", "/")):
+                    excluded.append(name)
+                elif any(cells[len(header) :]):
+                    raise InputError("has more cells than the header: is a comma unquoted?")
+                elif not labels:
+                    unlabelled.append(f"{name} (line {line})")
+                elif lacking:
+                    raise InputError(f"has no {' and no '.join(lacking)}")
+                elif len(labels) > 1:
+                    raise InputError(f"has {len(labels)} classes: {some(labels)}")
+                elif (file := self._sample(name, [cells[at] for at in hints], cells)) is None:
+                    excluded.append(name)
+                else:
+                    key = (file.location, file.span) if isinstance(file, File) else file.name
+                    first, same = seen.setdefault(key, (line, labels))
+                    if first == line or not self.columns:
+                        files.append(file)
+                        rows.append((line, cells))
+                    elif not (isinstance(file, File) and file.span and same == labels):
+                        raise InputError(f"repeats {name} from line {first}")  # Raven's views do
+            except Doubt as doubt:
+                problems.append(f"line {line}: {doubt}")
+                ways = ways or doubt.ways
+            except InputError as error:
+                problems.append(f"line {line} {error}")
+        self._refuse(problems + self.locator.problems(), ways)
+        check_spans(self.file.name, files)
+        for why, names in (("by --exclude", excluded), ("as unlabelled", unlabelled)):
+            if names:
+                self.notes.append(f"Left out {why}: {some(names)}")
+        return files, rows
 
-def _split(text: str, delimiter: str, lines_above: int = 0) -> list[Row]:
-    reader = csv.reader(StringIO(text or "\n"), delimiter=delimiter, skipinitialspace=True)
-    return [(lines_above + reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    def _sample(self, name: str, hints: list[str], cells: list[str]) -> Sample | None:
+        file: Sample | None
+        if inside := _INSIDE.fullmatch(name):
+            file = self._inside(name, inside[1], inside[2])
+        else:
+            own = [Path(self.file.name).stem, *self.beside.split("/")]  # as in train.csv
+            file = self.locator.find(name, [*hints, *own], self.beside)
+        if isinstance(file, File) and file.suffix in SOUNDS and self.places.get("start"):
+            times = [cells[at] for each in ("start", "end", "offset") for at in self.places[each]]
+            return replace(file, span=span_of(*times))
+        return file
 
+    def _inside(self, name: str, container: str, member: str) -> Sample:
+        """A member of a zip, or an image in a MAT or NumPy file."""
+        path, is_zip = self.locator.folder / container, container.lower().endswith(".zip")
+        key = container, "" if is_zip else re.split(r"[({\[]", member)[0]
+        if key not in self.containers:
+            self.containers[key] = {}  # so that a file that cannot be read is tried once
+            if not path.is_file():
+                raise InputError(f"names {path}, which does not exist")
+            if is_zip:
+                archive = Archive(path)
+                self.containers[key] = {n: File(n, n, archive) for n in archive.zip.namelist()}
+            else:
+                options = replace(self.options, images_variable=key[1])
+                files = read_array_file(path, options, labelled=False).files
+                self.containers[key] = {f.name.removeprefix(f"{path}:"): f for f in files}
+        if member not in self.containers[key]:
+            raise InputError(f"names {member}, which is not in {container}")
+        return replace(self.containers[key][member], name=name)
 
-def _read_workbook(path: Path, options: ReadOptions) -> _Table:
-    from nanni_port.io.layouts.workbooks import read_sheets  # calamine is needed for nothing else
-
-    sheets, tables = read_sheets(path), {}
-    for name, cells in sheets.items():
-        rows = list(enumerate(cells, 1))
-        known = [_known_headings(row, options) for _, row in rows[:_TITLE_ROWS]]
-        if any(known):
-            at = known.index(max(known))
-            tables[name] = max(known), rows[at][1], rows[at + 1 :]
-    if not tables:
-        first = next((row for cells in sheets.values() for row in cells if any(row)), [])
-        raise _no_header(path, ", ".join(first), options)
-    most = max(known for known, _, _ in tables.values())
-    best = [name for name, table in tables.items() if table[0] == most]
-    if len(best) > 1:
-        raise InputError(f"{path} lists samples on the sheets {some(best)}. Put them on one.")
-    unused = [name for name, cells in sheets.items() if cells and name not in best]
-    return _Table(*tables[best[0]][1:], [f"Sheets not used: {some(unused)}"] if unused else [])
-
-
-def _known_headings(cells: list[str], options: ReadOptions) -> int:
-    """How many of a manifest's columns a row names; 0 unless the path is among them."""
-    if not columns_for("path", cells, options):
-        return 0
-    return 1 + sum(bool(columns_for(column, cells, options)) for column in COLUMNS)
-
-
-def _no_header(path: Path, first_row: str, options: ReadOptions) -> InputError:
-    return InputError(
-        f"{path} has no header with a '{options.path_column or 'path'}' column; it begins with "
-        f"'{first_row[:100]}'. A manifest has the columns path and label, and may have fold and "
-        "group. Name other headings with --path-column and --label-column."
-    )
+    def _refuse(self, problems: list[str], ways: Sequence[Way] = ()) -> None:
+        if problems:
+            raise Doubt(problem_list(f"{self.file.name} cannot be used", problems), ways)

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from nanni_port.data.labels import some
-from nanni_port.errors import InputError
+from nanni_port.io.decoders.decode import decode_image, decode_some
 from nanni_port.io.files import IMAGES, File
-from nanni_port.io.images import decode_some
+from nanni_port.io.layouts.doubts import Doubt
 from nanni_port.io.options import ReadOptions
 
 _MASK = re.compile(
@@ -25,10 +25,11 @@ def check_no_masks(path: object, files: Sequence[File], options: ReadOptions) ->
     images = [file for file in files if file.suffix in IMAGES]
     masks, pattern = _by_name(images, options) or _by_content(images, options) or ([], "")
     if masks:
-        raise InputError(
+        raise Doubt(
             f"{path} holds {len(masks):,} files that look like masks of its other images: "
             f"{some((mask.name for mask in masks), 3)}. Leave them out with --exclude '{pattern}', "
-            "or list the samples in a manifest."
+            "or list the samples in a manifest.",
+            [{"exclude_pattern": pattern}],
         )
 
 
@@ -59,7 +60,9 @@ def _by_name(images: list[File], options: ReadOptions) -> tuple[list[File], str]
             patterns[
                 re.escape(before * (not before.isdigit()) + word[0]) + "/" * (after == "/")
             ] = 1
-    looks = [_has_flat_regions(each.pixels) for each in decode_some(masks, options, _LOOKED_AT)]
+    looks = [
+        _has_flat_regions(each) for each in decode_some(decode_image, masks, options, _LOOKED_AT)
+    ]
     return (masks, "|".join(patterns)) if any(looks) else None
 
 
@@ -67,6 +70,13 @@ def _has_flat_regions(pixels: np.ndarray) -> bool:
     """Whether a few levels fill most of an image, as in a mask, even one saved as JPEG."""
     counts = np.sort(np.histogram(pixels, bins=64)[0])
     return bool(counts[-_MOST_LEVELS:].sum() >= 0.8 * pixels.size)
+
+
+def _is_mask(pixels: np.ndarray) -> bool:
+    """Whether an image has a few levels, or is two levels but for the soft edges between them."""
+    low, high = float(pixels.min()), float(pixels.max())
+    at_ends = np.abs(pixels - (low + high) / 2) >= 0.45 * (high - low)
+    return bool(at_ends.mean() >= 0.7 or len(np.unique(pixels)) <= _MOST_LEVELS)
 
 
 def _key(stem: str) -> tuple[str, ...]:
@@ -85,8 +95,8 @@ def _by_content(images: list[File], options: ReadOptions) -> tuple[list[File], s
                 pairs[file.name[len(stem) :]].append((file, owner))
 
     def are_flat(files: list[File]) -> list[bool]:
-        decoded = decode_some(files, options, _LOOKED_AT)
-        return [len(np.unique(each.pixels)) <= _MOST_LEVELS for each in decoded]
+        decoded = decode_some(decode_image, files, options, _LOOKED_AT)
+        return [_is_mask(each) for each in decoded]
 
     for ending, found in pairs.items():
         if len(found) >= len(images) / 10:

@@ -21,16 +21,25 @@ _FOLD = re.compile(r"(k?fold|split|cv)[-_ ]?\d+", re.IGNORECASE)
 _HEADINGS = {
     "path": "path filepath imagepath imgpath audiopath relativepath file filename imagefile "
     "imagefilename audiofile audiofilename slicefilename fname image imagename img imgname "
-    "audio wav imageid imgid fileid id",
-    "label": "label class classname category labelname classlabel target classid labelid",
-    "fold": "fold split kfold foldid foldnumber cvfold subset set partition datasetsplit "
+    "audio wav beginpath beginfile soundfile recordingfile imageid imgid fileid id",
+    "label": "label class classname category labelname classlabel target classid labelid "
+    "choice annotation species speciescode commonname",
+    "start": "start starttime startsec startseconds begin begintime onset",
+    "end": "end endtime endsec endseconds stop stoptime offset",
+    "offset": "fileoffset",
+    "fold": "fold part split kfold foldid foldnumber cvfold subset set partition datasetsplit "
     "istrain istraining istest isvalid isval",
 }
 _ID = "(id|no|nr|num|number|name|code|idx|index|uid)"
-_GROUP = re.compile(
-    f"((group|patient|subject|participant|person|speaker|individual|donor|slide|specimen|recording)"
-    f"{_ID}?|(case|lesion|animal|mouse|study|video|session|user|writer){_ID}|pid)s?"
+_GROUPS = (
+    "group|patient|subject|participant|person|speaker|individual|donor|slide|specimen|recording"
 )
+_NUMBERED_GROUPS = "case|lesion|animal|mouse|study|video|session|user|writer"
+_GROUP = re.compile(f"(({_GROUPS}){_ID}?|({_NUMBERED_GROUPS}){_ID}|pid)s?")
+_BATCH = re.compile(
+    rf"({_GROUPS}|{_NUMBERED_GROUPS}|batch|day|plate|series|part|p|sub)\D{{0,3}}\d.*"
+)
+_UNLABELLED = re.compile(r"no(t)?label(l?ed|s)?|un(labell?ed|tagged|sorted|annotated)")
 
 
 def words(name: str) -> list[str]:
@@ -67,19 +76,31 @@ def is_fold(name: str) -> bool:
     return bool(_FOLD.fullmatch(name))
 
 
+def is_batch(name: str) -> bool:
+    """Whether a folder is named as some of one class's samples are: ``patient_03``, ``batch2``."""
+    return bool(_BATCH.fullmatch(_heading(name)))
+
+
+def is_unlabelled(name: str) -> bool:
+    """Whether a label says that there is none, as ``no_label`` and ``Unlabeled`` do."""
+    return bool(_UNLABELLED.fullmatch(_heading(name)))
+
+
 def columns_for(column: str, names: list[str], options: ReadOptions) -> list[int]:
     """The positions of the headings or variables that may hold a column, the likeliest first.
 
     Parameters
     ----------
-    column : "path", "label", "fold" or "group"
+    column : "path", "label", "fold", "group", "start", "end" or "offset"
     names : list of str
     options : ReadOptions
         A column that they name is the only candidate.
     """
     headings = [_heading(name) for name in names]
-    if given := getattr(options, f"{column}_column"):
-        return [at for at, heading in enumerate(headings) if heading == _heading(given) != "none"]
+    if column in ("fold", "group") and options.ignores(column):
+        return []
+    if given := getattr(options, f"{column}_column", None):
+        return [at for at, heading in enumerate(headings) if heading == _heading(given)]
     if column == "group":
         return [at for at, heading in enumerate(headings) if _GROUP.fullmatch(heading)]
     return [
@@ -92,7 +113,7 @@ def columns_for(column: str, names: list[str], options: ReadOptions) -> list[int
 
 def check_named_column(column: str, names: list[str], options: ReadOptions) -> None:
     """Refuse a ``--fold-column`` or the like that is not among ``names``."""
-    given = getattr(options, f"{column}_column")
+    given = getattr(options, f"{column}_column", None)
     if given and _heading(given) != "none" and not columns_for(column, names, options):
         raise InputError(f"there is no '{given}' for --{column}-column, only {', '.join(names)}")
 

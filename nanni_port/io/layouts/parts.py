@@ -1,16 +1,15 @@
 """A source's own folds, groups and splits, from the columns that describe them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from nanni_port.data.labels import encode, refuse
+from nanni_port.data.labels import encode, problem_list
 from nanni_port.errors import InputError
-from nanni_port.io.decoders.decode import Loaded
-from nanni_port.io.files import File
+from nanni_port.io.layouts.doubts import Doubt
 from nanni_port.io.layouts.names import (
     EVALUATION,
     TEST,
@@ -23,21 +22,9 @@ from nanni_port.io.layouts.names import (
 
 Split = tuple[np.ndarray, np.ndarray]  # the rows to train on and the rows to test on, from 0
 
+RANKED_PART = re.compile(f"({TRAIN}|{TEST}) ([0-9]+)")
+
 _YES, _NO = {"1", "true", "yes"}, {"0", "false", "no"}
-
-
-@dataclass
-class Found:
-    """What a reader found in one container.
-
-    ``columns`` has whichever of ``label``, ``fold`` and ``group`` came with the files. ``splits``
-    are those that do not follow from the folds. ``notes`` name what is not used.
-    """
-
-    files: Sequence[File | Loaded]
-    columns: dict[str, list[Any]] = field(default_factory=dict)
-    splits: list[Split] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
 
 
 def train_and_test(parts: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -61,15 +48,42 @@ def train_and_test(parts: Sequence[str]) -> tuple[list[str], list[str]]:
 
 
 def splits_of(folds: np.ndarray | None) -> list[Split] | None:
-    """One split if a fold is for training; otherwise each fold against the rest."""
+    """The splits that folds stand for.
+
+    One for each fold that has its own parts, as with ``fold1/train`` and ``fold1/test``. Otherwise
+    one if a fold is for training, and failing that each fold against the rest.
+    """
     if folds is None or len(set(folds)) < 2:
         return None
     names, codes = encode(folds)
-    train, test = train_and_test(names.tolist())
-    if train:
-        rows = np.flatnonzero(np.isin(folds, train)), np.flatnonzero(np.isin(folds, test))
-        return [rows] if test else None
-    return [(np.flatnonzero(codes != i), np.flatnonzero(codes == i)) for i in range(len(names))]
+    parts = defaultdict(list)
+    for fold, _, part in (name.rpartition("/") for name in names.tolist()):
+        parts[fold].append(part)
+    sides = {fold: train_and_test(each) for fold, each in parts.items()}
+    if not any(train for train, _ in sides.values()):
+        return [(np.flatnonzero(codes != i), np.flatnonzero(codes == i)) for i in range(len(names))]
+    if lacking := [fold for fold, (train, test) in sides.items() if not (train and test)]:
+        if len(lacking) == len(sides):
+            return None
+        raise InputError(
+            f"{lacking[0] or parts[''][0]}/ needs a training and a test part, like the rest."
+        )
+
+    def rows(fold: str, chosen: list[str]) -> np.ndarray:
+        return np.flatnonzero(np.isin(folds, [f"{fold}/{n}" if fold else n for n in chosen]))
+
+    return [(rows(fold, train), rows(fold, test)) for fold, (train, test) in sides.items()]
+
+
+def splits_from_ranks(cells: list[str]) -> Split:
+    """A split whose order matters, from a column of cells such as ``train 12``, or blank."""
+    matches = [(row, RANKED_PART.fullmatch(cell)) for row, cell in enumerate(cells)]
+    ranked = sorted((int(match[2]), match[1], row) for row, match in matches if match)
+    train, test = (
+        np.array([row for _, part, row in ranked if part == side], np.intp)
+        for side in (TRAIN, TEST)
+    )
+    return train, test
 
 
 def splits_from_orderings(name: str, entries: list[Any], count: int) -> list[Split]:
@@ -100,28 +114,21 @@ def splits_from_orderings(name: str, entries: list[Any], count: int) -> list[Spl
 def one_fold_column(candidates: dict[str, list[str]]) -> tuple[str, list[str]]:
     """The name and values of the column that gives the folds. Two that disagree are refused."""
     columns = {name: _as_parts(name, values) for name, values in candidates.items()}
+    filled = [[value for value in row if value] for row in zip(*columns.values(), strict=True)]
+    if all(len(row) == 1 for row in filled):  # as with numbered folds, and a test part beside them
+        return " and ".join(columns), [row[0] for row in filled]
     varied = {name: values for name, values in columns.items() if len(set(values)) > 1}
     (name, values), *others = (varied or columns).items()
     for other, theirs in others if varied else []:
         if not len(set(zip(values, theirs, strict=True))) == len(set(values)) == len(set(theirs)):
-            raise InputError(
+            raise Doubt(
                 f"'{name}' and '{other}' both divide the samples, and differently. "
-                "Choose one with --fold-column"
+                "Choose one with --fold-column",
+                ({"fold_column": each} for each in varied),
             )
+    if "" in values:
+        raise Doubt(f"some rows have no '{name}'", [{"fold_column": "none"}])
     return name, values
-
-
-def joined_groups(columns: Sequence[Sequence[str]]) -> list[str]:
-    """The smallest groups that keep each column's groups whole, named after the first column's."""
-    from scipy.cluster.hierarchy import DisjointSet
-
-    rows = [list(enumerate(row)) for row in zip(*columns, strict=True)]
-    sets = DisjointSet(key for row in rows for key in row)
-    for first, *others in rows:
-        for other in others:
-            sets.merge(first, other)
-    names: dict[Any, str] = {}
-    return [names.setdefault(sets[row[0]], row[0][1]) for row in rows]
 
 
 def check_groups(
@@ -133,11 +140,12 @@ def check_groups(
     for row, group in enumerate(groups):
         if group in parted:
             places[group] |= {"train", "test"} if folds is None else {folds[row]}
-    refuse(
+    if message := problem_list(
         "A group must stay within one fold, or training would see its test samples. "
         f"Give --fold-column none to draw new folds, or --group-column none. In {path}",
         (f"group '{group}' is in folds {', '.join(sorted(at))}" for group, at in places.items()),
-    )
+    ):
+        raise Doubt(message, [{"fold_column": "none"}, {"group_column": "none"}])
 
 
 def _as_parts(name: str, values: list[str]) -> list[str]:
