@@ -6,12 +6,13 @@ The estimators are here; the toolbox under its original names is in :mod:`nanni_
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use, so that `nanni --help` does not wait for torch.
 _HOMES = {
     "DissimilarityClassifier": "nanni_port.estimators",
     "DissimilaritySpace": "nanni_port.estimators",
+    "Preset": "nanni_port.model.presets",
     "OneShotClassifier": "nanni_port.oneshot.classifier",
 }
 __all__ = list(_HOMES)

@@ -3,7 +3,6 @@ import pickle
 import numpy as np
 import pytest
 import torch
-from safetensors.numpy import load_file
 from skimage import data
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
@@ -15,8 +14,9 @@ from sklearn.svm import SVC
 from sklearn.utils import estimator_checks
 
 from nanni_port import DissimilarityClassifier, DissimilaritySpace, OneShotClassifier, matlab
+from nanni_port.data import spool
 from nanni_port.errors import InputError
-from nanni_port.model import convergence, views
+from nanni_port.model import convergence
 from nanni_port.training import BalancedBatches
 from tests.samples import stripes
 
@@ -109,9 +109,9 @@ def test_a_score_does_not_depend_on_its_batch(fitted):
     np.testing.assert_allclose(fitted.class_scores(NEW), together[1:], 0, 1e-4)
 
 
-def test_views_too_large_to_keep_give_the_same_model(monkeypatch):
+def test_images_too_large_for_memory_give_the_same_model(monkeypatch):
     kept = DissimilarityClassifier(**PAPER).fit(X, Y).class_scores(NEW)
-    monkeypatch.setattr(views, "_MOST_BYTES_KEPT", 0)
+    monkeypatch.setattr(spool, "MOST_BYTES_IN_MEMORY", 0)
     np.testing.assert_array_equal(
         DissimilarityClassifier(**PAPER).fit(X, Y).class_scores(NEW), kept
     )
@@ -204,7 +204,11 @@ def test_paper_has_probabilities_too_which_agree_with_its_labels():
 
 @pytest.mark.parametrize(
     ("per_class", "groups", "trained_on"),
-    [(6, None, [15, 15, 15, 18]), (16, None, [42]), (16, np.arange(48) % 4, [36, 36, 36, 48])],
+    [
+        (6, None, [18, 12, 12, 12]),
+        (80, None, [210]),
+        (80, np.arange(240) // 9 % 3, [240, 159, 159, 162]),
+    ],
 )
 def test_a_network_gives_up_samples_only_if_the_set_can_spare_them(per_class, groups, trained_on):
     seen = []
@@ -214,9 +218,9 @@ def test_a_network_gives_up_samples_only_if_the_set_can_spare_them(per_class, gr
             seen.append(len(examples.codes))
             return super().learn(network, examples, *others)
 
-    DissimilarityClassifier(networks="Small80", objective=Watched(iterations=0)).fit(
-        *stripes(per_class), groups
-    )
+    DissimilarityClassifier(
+        networks="conv8x4/8 pool pool fc8", objective=Watched(iterations=0)
+    ).fit(*stripes(per_class), groups)
     assert seen[1:] == trained_on  # after the trial batch
 
 
@@ -240,14 +244,35 @@ def test_calibration_is_not_fooled_by_a_member_that_knows_its_patients():
     assert grouped.max(axis=1).mean() < 0.75 < 0.9 < alone.max(axis=1).mean()
 
 
-def test_a_model_grows_with_its_samples_and_not_with_samples_times_prototypes(tmp_path):
-    images = np.random.default_rng(0).integers(256, size=(240, 16, 16), dtype=np.uint8)
-    tiny = DissimilarityClassifier(networks="conv8x4/8 pool pool fc8", iterations=0)
-    tiny.fit(images, np.arange(240) % 40).save(tmp_path / "m")
-    stored = sum(a.nbytes for name, a in load_file(tmp_path / "m").items() if name.startswith("0/"))
-    assert stored < tiny.members_[0].svm.vectors.nbytes / 2
-    loaded = DissimilarityClassifier.load(tmp_path / "m")
-    np.testing.assert_array_equal(loaded.class_scores(images[:5]), tiny.class_scores(images[:5]))
+def test_a_model_holds_only_a_fingerprint_of_each_sample(tmp_path):
+    def size(count):
+        tiny = DissimilarityClassifier(networks="conv8x4/8 pool pool fc8", k=2, iterations=0)
+        tiny.fit(images[:count], np.arange(count) % 3).save(tmp_path / "m")
+        return (tmp_path / "m").stat().st_size
+
+    images = np.random.default_rng(0).integers(256, size=(180, 16, 16), dtype=np.uint8)
+    assert 16 < (size(180) - size(60)) / 120 < 100
+
+
+def test_one_call_gives_all_and_assigned_weights_count(fitted):
+    found = fitted.assess(NEW)
+    np.testing.assert_array_equal(found.labels, fitted.predict(NEW))
+    np.testing.assert_array_equal(found.probabilities, fitted.predict_proba(NEW))
+    np.testing.assert_array_equal(found.unfamiliar, fitted.unfamiliarity(NEW) > 1)
+    copy = pickle.loads(pickle.dumps(fitted))
+    copy.weights_ = [0, 1]
+    alone = DissimilarityClassifier(networks="none").fit(X, Y)
+    np.testing.assert_array_equal(copy.class_scores(NEW), alone.class_scores(NEW))
+    with pytest.raises(InputError, match="each of the 2 members"):
+        copy.weights_ = [1]
+
+
+def test_a_notebook_sees_progress_and_short_names(fitted, capsys, monkeypatch):
+    monkeypatch.setattr("nanni_port.progress._LOG_EVERY", 0)
+    for verbose in (False, True):
+        DissimilarityClassifier(networks="none", verbose=verbose).fit(X, Y)
+        assert ("Jobs: 1/1" in capsys.readouterr().out) == verbose
+    assert repr(fitted.members_).startswith("[<Small80 raw k=15, 18 prototypes, 4 iterations")
 
 
 def test_the_default_recipe_learns_real_textures_by_its_network():

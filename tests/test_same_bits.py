@@ -124,7 +124,7 @@ def test_a_resumed_training_has_the_same_digests(tmp_path):
 def test_a_run_records_its_arithmetic_and_repeats_on_other_threads(evaluate, tmp_path):
     runs = [evaluate(str(count), *PAPER, "--threads", count) for count in (1, 3)]
     assert [run["arithmetic"] for run in runs] == [REVISION, REVISION]
-    assert [run["jobs"][0]["machine"]["threads"] for run in runs] == [1, 3]
+    assert [run["machines"][0]["threads"] for run in runs] == [1, 3]
     first, second = ([job["digests"] for job in run["jobs"]] for run in runs)
     assert first == second and {"weights 1", "prototypes", "space", "test scores"} < set(first[0])
     assert len({(tmp_path / name / "predictions.csv").read_text() for name in "13"}) == 1
@@ -134,7 +134,7 @@ def test_a_run_records_its_arithmetic_and_repeats_on_other_threads(evaluate, tmp
 def test_what_is_not_portable_names_its_machine_instead(evaluate, nanni, tmp_path, options):
     run = evaluate("run", *options, "--threads", 1)
     assert run["arithmetic"] is None and not run["warnings"]
-    assert {"processor", "threads", "memory_gb", "versions"} < set(run["jobs"][0]["machine"])
+    assert {"processor", "threads", "memory_gb", "versions"} < set(run["machines"][0])
     words = "train", tmp_path / "data", "--out", tmp_path / "model", "--device", "cpu"
     nanni(*words, *options, "--threads", 1)
     assert "like its own (CPU, 1 threads" in nanni("info", tmp_path / "model").out

@@ -4,14 +4,14 @@
 
 DATA takes the options of ``nanni evaluate``. Each ``--per-class`` adds a run on the first fold with
 so many training samples of each class. The figures go to DIR/NAME.json; a stopped run goes on.
-The fine-tuned peer trains for as many CPU-seconds as the best preset took on the same fold.
+The fine-tuned peer trains for as many CPU-seconds as the best preset took on the same fold, so
+run this on one thread of an idle machine.
 """
 
 import json
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from time import process_time
 from typing import Annotated, Any
 
 import numpy as np
@@ -22,15 +22,12 @@ from nanni_port.cli.console import progress_bars
 from nanni_port.cli.options import grouped
 from nanni_port.cli.reading import Data, Folding
 from nanni_port.engine.devices import device_name
-from nanni_port.experiment.jobs import Runner, is_done, load_outcome, save_outcome
 from nanni_port.experiment.measures import accuracy
-from nanni_port.experiment.plan import JOBS, Plan
-from nanni_port.experiment.run import NAMES
+from nanni_port.experiment.plan import Plan
 from nanni_port.experiment.run import run as run_plan
 from nanni_port.model.recipe import make_recipe
-from nanni_port.model.siamese import SiameseMember
 from nanni_port.model.views import Part, TrainingSet, Views
-from nanni_port.store.run_folder import EVALUATION, claimed
+from nanni_port.store.stages import FolderStore
 from nanni_port.toolbox.separate_classes_idx import class_members
 from tools import accuracy_peers
 from tools.published_option import Published, samples_and_folds
@@ -72,24 +69,24 @@ def with_few(plan: Plan, count: int) -> Plan:
 def measure(plan: Plan, views: Views, folder: Path) -> dict[str, Any]:
     """Both presets share a run ``folder``, and so the network that they have in common."""
     figures: dict[str, Any] = {"protocol": plan.description, "device": device_name(CPU)}
-    seconds = _seconds(plan, folder)
     for preset in ("quick", "best"):
         recipe = make_recipe(preset)
         own = replace(plan, recipe=recipe, members=recipe.members)
         vars(own)["views"] = views  # so that frozen features are worked out once for every size
-        summary = run_plan(own, folder, "cpu")[0]
+        summary = run_plan(own, FolderStore(folder), "cpu")[0]
         figures[preset] = {
             "rows": {row: each["accuracy"] for row, each in summary["methods"].items()},
             "interval": summary["methods"][summary["headline"]]["interval"],
             "calibration": summary["calibration"],
             "n_unfamiliar": summary["n_unfamiliar"],
         }
+    seconds = _seconds(plan, summary["jobs"])
     scores: dict[str, list[np.ndarray]] = {"fine-tuned": [], "frozen": []}
     for fold, (train, test) in plan.splits.items():
-        parts = TrainingSet(views, plan.codes, train), Part(views, test)
+        parts = TrainingSet(views, plan.codes[train], train), Part(views, test)
         peers = {
             "fine-tuned": partial(accuracy_peers.fine_tuned, *parts, seconds[fold]),
-            "frozen": partial(accuracy_peers.frozen, *parts),
+            "frozen": partial(accuracy_peers.frozen, *parts, plan.fits[fold, 1].merged_groups),
         }
         for peer, score in peers.items():
             if not (path := folder.parent / f"{folder.name} {peer} {fold}.npy").exists():
@@ -100,18 +97,11 @@ def measure(plan: Plan, views: Views, folder: Path) -> dict[str, Any]:
     return figures | found | {"tested": len(codes), "seconds": np.mean(list(seconds.values()))}
 
 
-def _seconds(plan: Plan, folder: Path) -> dict[int, float]:
-    """Train the networks, and give each fold's CPU time as if no other shared its features."""
-    seconds = dict.fromkeys(plan.splits, 0.0)
-    with claimed(folder, EVALUATION, NAMES):
-        (folder / JOBS).mkdir(exist_ok=True)
-        for job in (job for job in plan.jobs(folder) if isinstance(job.member, SiameseMember)):
-            if not is_done(folder, job):
-                started, outcome = process_time(), Runner(plan, folder).run(job, "cpu")
-                outcome.notes["cpu_seconds"] = process_time() - started
-                save_outcome(folder, job, outcome)
-            seconds[job.fold] += load_outcome(folder, job).notes["cpu_seconds"]
-    each = accuracy_peers.frozen_seconds(plan.pixels[:_TIMED_IMAGES])
+def _seconds(plan: Plan, jobs: list[dict[str, Any]]) -> dict[int, float]:
+    """Each fold's time under the best preset, as if no other fold shared its features."""
+    trained = [job for job in jobs if job["seeds"]]
+    seconds = {f: sum(job["seconds"] for job in trained if job["fold"] == f) for f in plan.splits}
+    each = accuracy_peers.frozen_seconds(plan.reading.pixels[:_TIMED_IMAGES])
     return {fold: seconds[fold] + each * sum(map(len, plan.splits[fold])) for fold in seconds}
 
 

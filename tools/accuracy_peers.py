@@ -12,10 +12,11 @@ from torch import nn
 from torch.nn import functional
 
 from nanni_port.engine.devices import autocast, place, seeded
-from nanni_port.engine.projection import as_input, describe, outputs
-from nanni_port.model.frozen import FrozenMember, frozen_statistics
+from nanni_port.engine.projection import as_input, outputs
+from nanni_port.model.inner_folds import inner_folds
+from nanni_port.model.members.frozen import FrozenMember, frozen_statistics
 from nanni_port.model.recipe import make_recipe
-from nanni_port.model.views import Part, TrainingSet
+from nanni_port.model.views import Part, TrainingSet, Views
 from nanni_port.networks.backbones import Backbone, PretrainedTwin, weights_file
 from nanni_port.networks.orientations import oriented
 from nanni_port.networks.pooling import STATISTICS_PER_MAP
@@ -27,7 +28,6 @@ CPU = torch.device("cpu")
 _RATE = 1.5e-4  # the best of 1.5e-4, 4e-4 and 1e-3 on inner splits of Herlev and CAT
 _BATCH, _SMOOTHING, _WEIGHT_DECAY, _WARM_UP = 32, 0.1, 0.05, 0.1
 _COSTS = (0.01, 0.1, 1.0)
-_INNER_FOLDS = 3
 
 
 def fine_tuned(train: TrainingSet, test: Part, seconds: float) -> np.ndarray:
@@ -67,7 +67,7 @@ def fine_tuned(train: TrainingSet, test: Part, seconds: float) -> np.ndarray:
     return torch.stack(each).mean(0).numpy()
 
 
-def frozen(train: TrainingSet, test: Part) -> np.ndarray:
+def frozen(train: TrainingSet, test: Part, groups: np.ndarray) -> np.ndarray:
     """The test scores of logistic regression on the mean and deviation of three stages' maps.
 
     Cross-validation on the training set chooses C, and one of the best preset's two networks.
@@ -75,7 +75,7 @@ def frozen(train: TrainingSet, test: Part) -> np.ndarray:
     trials = []
     for network in _frozen_networks(train.channels):
         x, unseen = (_means_and_deviations(network, part) for part in (train, test))
-        trials += [(_held_out_accuracy(cost, x, train), cost, x, unseen) for cost in _COSTS]
+        trials += [(_held_out_accuracy(cost, x, train, groups), cost, x, unseen) for cost in _COSTS]
     _, cost, x, unseen = max(trials, key=lambda trial: trial[:2])
     return _regression(cost).fit(x, train.codes).predict_proba(unseen)
 
@@ -85,7 +85,7 @@ def frozen_seconds(pixels: np.ndarray) -> float:
     networks = _frozen_networks(pixels.shape[1])
     started = process_time()
     for network in networks:
-        describe(network, pixels)
+        frozen_statistics(network, Part(Views(pixels)))
     return (process_time() - started) / len(pixels)
 
 
@@ -103,10 +103,10 @@ def _means_and_deviations(network: Backbone, part: Part) -> np.ndarray:
     return np.hstack(columns)
 
 
-def _held_out_accuracy(cost: float, x: np.ndarray, train: TrainingSet) -> int:
+def _held_out_accuracy(cost: float, x: np.ndarray, train: TrainingSet, groups: np.ndarray) -> int:
     right = 0
-    for fold in range(_INNER_FOLDS):
-        kept, held = train.split(tuple(range(fold, train.slices.max() + 1, _INNER_FOLDS)))
+    for held in inner_folds(train.codes, groups, in_thirds=True).held:
+        kept = np.delete(np.arange(len(train)), held)
         model = _regression(cost).fit(x[kept], train.codes[kept])
         right += int(np.sum(model.predict(x[held]) == train.codes[held]))
     return right

@@ -5,7 +5,6 @@ import pickle
 import shutil
 import signal
 import zipfile
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 from unittest import mock
@@ -16,10 +15,11 @@ from typer import Argument, BadParameter, Exit, Option, Typer
 
 from nanni_port import cli
 from nanni_port.cli.running import Running
-from nanni_port.experiment.jobs import Runner, is_done, save_outcome
-from nanni_port.experiment.plan import JOBS, Plan
 from nanni_port.experiment.run import NAMES
+from nanni_port.model.executor import execute
+from nanni_port.model.views import data_digest
 from nanni_port.store.run_folder import EVALUATION, claimed
+from nanni_port.store.stages import JOBS, FolderStore
 
 UNFINISHED = 3  # the exit status when time ran out
 _PLAN = "plan.pickle"
@@ -45,16 +45,19 @@ def prepare(
     if not carry_out.called:
         raise BadParameter("That command has no jobs. Give evaluate, or reproduce on folds.")
     running, plan = carry_out.call_args.args[:2]
-    plan = replace(plan, only_folds=running.folds)
-    jobs = [job for job in plan.jobs(running.out) if not is_done(running.out, job)]
+    jobs = [job for job in plan.jobs(running.store) if not running.store.has_job(job.key)]
 
-    packed, step = pickle.dumps([_to_png(image) for image in plan.pixels]), int(part_mb * 1e6)
+    pixels = plan.reading.pixels
+    packed, step = pickle.dumps([_to_png(image) for image in pixels]), int(part_mb * 1e6)
     starts = range(0, len(packed), step)
     bundle.mkdir(parents=True, exist_ok=True)
     for part, start in zip(_parts(bundle, len(starts)), starts, strict=True):
         part.write_bytes(packed[start : start + step])
-    contents = replace(plan, pixels=plan.pixels[:0].copy()), plan.data_key, jobs, len(starts)
-    (bundle / _PLAN).write_bytes(pickle.dumps(contents))
+    with (bundle / _PLAN).open("wb") as file:
+        pickle.dump((pixels[:0].copy(), plan.codes, plan.data_key, len(starts)), file)
+        pickler = pickle.Pickler(file)
+        pickler.persistent_id = lambda each: "pixels" if each is pixels else None  # type: ignore
+        pickler.dump(jobs)
     print(f"{len(jobs)} jobs. Copy {bundle / _PLAN} and pixels-1 to pixels-{len(starts)}.")
 
 
@@ -94,16 +97,17 @@ def collect(run_folder: Path, zips: list[Path]) -> None:
 
 
 def _train(bundle: Path, out: Path, device: str) -> None:
-    plan, data_key, jobs, count = pickle.loads((bundle / _PLAN).read_bytes())
-    plan = _with_pixels(plan, _parts(bundle, count))
-    if plan.data_key != data_key:
-        raise BadParameter(f"The parts in {bundle} are not those of its {_PLAN}.")
-    (bundle / JOBS).mkdir(exist_ok=True)
+    with (bundle / _PLAN).open("rb") as file:
+        like, codes, data_key, count = pickle.load(file)
+        pixels = _pixels(like, _parts(bundle, count))
+        if data_digest(pixels, codes) != data_key:
+            raise BadParameter(f"The parts in {bundle} are not those of its {_PLAN}.")
+        unpickler = pickle.Unpickler(file)
+        unpickler.persistent_load = lambda name: pixels  # type: ignore
+        jobs = unpickler.load()
     out.mkdir(parents=True, exist_ok=True)
-    runner = Runner(plan, bundle)
     for job in jobs:
-        if not is_done(bundle, job):
-            save_outcome(bundle, job, runner.run(job, device))
+        execute([job], FolderStore(bundle, kept_gb=0), device)
         _add_to_zips(bundle / JOBS / f"{job.key}.safetensors", out)
         print(f"Done: {job}", flush=True)
 
@@ -136,12 +140,12 @@ def _to_png(image: np.ndarray) -> bytes:
     return file.getvalue()
 
 
-def _with_pixels(plan: Plan, parts: list[Path]) -> Plan:
+def _pixels(like: np.ndarray, parts: list[Path]) -> np.ndarray:
     if missing := [str(part) for part in parts if not part.exists()]:
         raise BadParameter(f"These parts are missing: {', '.join(missing)}.")
     pictures = pickle.loads(b"".join(part.read_bytes() for part in parts))
     raw = np.stack([np.asarray(Image.open(io.BytesIO(picture))) for picture in pictures])
-    return replace(plan, pixels=raw.view(plan.pixels.dtype).reshape(-1, *plan.pixels.shape[1:]))
+    return raw.view(like.dtype).reshape(-1, *like.shape[1:])
 
 
 if __name__ == "__main__":

@@ -20,10 +20,10 @@ from nanni_port.cli.settings import Settings
 from nanni_port.engine.devices import resolve_device
 from nanni_port.experiment.measures import accuracy, interval
 from nanni_port.experiment.plan import Plan
-from nanni_port.model.keys import checkpoints_in, data_key, work_key
-from nanni_port.model.member import Fitting
-from nanni_port.model.views import Part, TrainingSet
+from nanni_port.model.jobs import NONE, Run
+from nanni_port.model.members.base import Context
 from nanni_port.published.records import write_results
+from nanni_port.store.checkpoints import FileCheckpoint
 from nanni_port.training import RandomPairs
 from tools.published_option import Published, samples_and_folds
 
@@ -50,16 +50,18 @@ def main(
     member, options = recipe.siamese_members[0], reading.options(sound.options())
     samples, folds = samples_and_folds(data, published, options, recipe.seed)
     plan = replace(Plan.checked(recipe, [member], samples, folds), only_folds=[fold])
-    (train, test), views = plan.splits[fold], plan.views
-    training = TrainingSet(views, plan.codes, train)
+    (job,) = plan.jobs()
+    training, test = job.data, job.test
+    assert test and member.classifier
     work.mkdir(parents=True, exist_ok=True)
 
     # Neither the length nor the SVM is part of the key, so both may change between calls.
-    network = replace(member, objective=replace(member.objective, iterations=0), svm=None)
-    part = f"{fold} {data_key(plan.pixels[train], training.codes)}"
-    key = work_key(network, recipe.seed, part, groups=None)
-    device = resolve_device(settings.device)
-    fitting = Fitting(recipe.seed, device, fold, checkpoints=checkpoints_in(work, key))
+    key = job.network_key(Run(member.shortened(0)))
+    context = Context(
+        recipe.seed,
+        resolve_device(settings.device),
+        checkpoints=lambda attempt: FileCheckpoint(work / f"{key}-{attempt}.checkpoint", key=key),
+    )
 
     print(f"{member}, {plan.description}\n")
     print(
@@ -67,18 +69,19 @@ def main(
         + "|---" * 5
         + "|"
     )
-    labels, scores = plan.codes[test], {}
+    labels, scores = test.truth, {}
     methods: dict[str, dict[str, Any]] = {}
     for length in sorted(lengths):
         shortened = replace(member, objective=replace(member.objective, iterations=length))
-        fitted, record = shortened.fit(training, fitting)
+        fitted, features, _ = shortened.learn(training, NONE, context)
+        fitted.classifier = member.classifier.fit(features, training.codes)
         name = str(len(fitted.losses))  # more than `length` if the checkpoint is already past it
-        scores[name] = fitted.scores(fitted.features(Part(views, test)))
+        scores[name] = fitted.scores(fitted.features(test))
         tested = accuracy(scores[name], labels)
         loss = np.mean(fitted.losses[-20:]).item() if len(fitted.losses) else None
         methods[name] = {
             "loss": loss,
-            "training_accuracy": accuracy(record["scores"], training.codes),
+            "training_accuracy": accuracy(fitted.scores(features), training.codes),
             "accuracy": tested,
             "interval": interval(tested, len(test)),
         }

@@ -36,7 +36,9 @@ def main(data: list[str]) -> None:
 
     random = np.random.default_rng(0)
     strangers = {
-        name: plan.pixels[random.permutation(len(plan.pixels))[:_OTHERS]].transpose(0, 2, 3, 1)
+        name: plan.reading.pixels[random.permutation(len(plan.reading.pixels))[:_OTHERS]].transpose(
+            0, 2, 3, 1
+        )
         for name, plan in plans.items()
     }
     shape = (20, 224, 224, 3)
@@ -46,11 +48,12 @@ def main(data: list[str]) -> None:
 
     for name, plan in plans.items():
         (train, test), codes, groups = plan.splits[1], plan.codes, plan.data.groups
-        images, is_new = plan.pixels.transpose(0, 2, 3, 1), codes[test] == codes.max()
+        images, is_new = plan.reading.pixels.transpose(0, 2, 3, 1), codes[test] == codes.max()
         train = train[codes[train] < codes.max()]
         model = DissimilarityClassifier()
         model.fit(images[train], codes[train], None if groups is None else groups[train])
-        far, sure = model.unfamiliarity(images[test]), model.predict_proba(images[test]).max(axis=1)
+        found = model.assess(images[test])
+        far, sure = found.unfamiliarity, found.scores.max(axis=1)
         own = far[~is_new] > 1
         print(f"{name}\n  flagged of its own: {own.mean():.1%} of {len(own)}")
         for other in (each for each in strangers if each != name):
@@ -58,7 +61,7 @@ def main(data: list[str]) -> None:
             print(f"  flagged of {other}: {flagged.mean():.1%}")
         ours, plain = roc_auc_score(is_new, far), roc_auc_score(is_new, -sure)
         print(f"  AUC for the left-out class {plan.data.classes[-1]}: {ours:.2f}")
-        print(f"  the same by the largest probability: {plain:.2f}", flush=True)
+        print(f"  the same by the largest score: {plain:.2f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from typer import Option
 
 from nanni_port.cli.console import warn
 from nanni_port.cli.options import Device
-from nanni_port.cli.settings import imported_networks, warn_of_unusable_gpu
+from nanni_port.cli.settings import imported_list, warn_of_unusable_gpu
 
 if TYPE_CHECKING:
     from nanni_port.model.ensemble import Ensemble
@@ -21,13 +21,16 @@ class Applying:
         str | None,
         Option(metavar="FILE.py:NAME", help="The model's own torch modules, as in training."),
     ] = None
+    members: Annotated[
+        str | None, Option(metavar="FILE.py:NAME", help="The model's own members, as in training.")
+    ] = None
 
     def load(self, model: Path) -> "Ensemble":
         from nanni_port.model.ensemble import Ensemble
 
         warn_of_unusable_gpu(self.device)
-        modules = imported_networks(self.networks) if self.networks else None
-        ensemble = Ensemble.load(model, self.device, modules)
+        code = (imported_list(each) if each else None for each in (self.networks, self.members))
+        ensemble = Ensemble.load(model, self.device, *code)
         for message in ensemble.warnings:
             warn(message)
         return ensemble

@@ -2,15 +2,13 @@
 
 import re
 import sys
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO, cast
 
 from nanni_port.io.tables import write_csv
-from nanni_port.progress import Advance, Listener, listening
-
-_LOG_EVERY = 20.0  # seconds between lines of progress when stderr is a file or a pipe
+from nanni_port.progress import Advance, Listener, listening, log_lines
+from nanni_port.progress import duration as duration
 
 # Control characters, changes of writing direction, and the bytes of names that are not UTF-8.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -93,18 +91,6 @@ def percent(share: float | None) -> str:
     return "-" if share is None else f"{100 * share:.2f}"
 
 
-def duration(seconds: float) -> str:
-    """A length of time, to about two digits.
-
-    >>> duration(4.2), duration(200), duration(9000), duration(1e6)
-    ('4 s', '3.3 min', '2.5 h', '12 days')
-    """
-    for unit, length, least in (("days", 86400, 2), ("h", 3600, 1.5), ("min", 60, 1.5)):
-        if (count := seconds / length) >= least:
-            return f"{count:.{1 if count < 10 else 0}f} {unit}"
-    return f"{seconds:.0f} s"
-
-
 @contextmanager
 def progress_bars() -> Iterator[None]:
     """Show every stage opened inside the block: bars on a terminal, lines in a log.
@@ -113,7 +99,9 @@ def progress_bars() -> Iterator[None]:
     warning or usage message cannot.
     """
     with ExitStack() as stack:
-        stack.enter_context(listening(_bars(sys.stderr) if sys.stderr.isatty() else _log_lines))
+        stack.enter_context(
+            listening(_bars(sys.stderr) if sys.stderr.isatty() else log_lines(note))
+        )
         for stream, redirect in ((sys.stdout, redirect_stdout), (sys.stderr, redirect_stderr)):
             if stream.isatty():
                 stack.enter_context(redirect(cast(TextIO, _Escaping(stream))))
@@ -168,21 +156,3 @@ def _bars(terminal: TextIO) -> Listener:
                 bars.stop()
 
     return bar
-
-
-@contextmanager
-def _log_lines(label: str, total: int) -> Iterator[Advance]:
-    started = shown = time.monotonic()
-    done = 0
-
-    def advance(steps: int) -> None:
-        nonlocal done, shown
-        done += steps
-        now = time.monotonic()
-        if not total:  # a wait, which has no steps to count
-            note(label)
-        elif now - shown >= _LOG_EVERY or (steps and done == total and now - started >= 1):
-            note(f"{label}: {done}/{total} ({done / total:.0%}) in {duration(now - started)}")
-            shown = now
-
-    yield advance

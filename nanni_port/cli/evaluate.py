@@ -24,15 +24,17 @@ def evaluate(
 ) -> None:
     """Cross-validate on a data set, and write a report. The default preset is quick."""
     from nanni_port.experiment.plan import Plan
+    from nanni_port.experiment.source import Source
     from nanni_port.io.dataset import read_dataset
 
     recipe = settings.recipe(remote=bool(running.scheduler))
     running.check()
-    dataset = read_dataset(data, reading.options(sound.options()))
+    dataset = read_dataset(data, options := reading.options(sound.options()))
     if folds and dataset.splits:
         note(f"{data} has folds of its own, which are used in place of --folds.")
     announce(dataset)
     plan = Plan.checked(recipe, recipe.members, dataset, folds or 5)
-    note(f"Read as {plan.sample_format.describe()}.")
+    note(f"Read as {plan.reading.format.describe()}.")
     suggest_best(recipe, dataset)
-    running.carry_out(plan, settings.device)
+    source = Source.of(data, running.out, options, folds=folds or 5)
+    running.carry_out(running.planned(plan), settings.device, source.to_json())

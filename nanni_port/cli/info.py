@@ -10,7 +10,7 @@ def info(model: Model) -> None:
     """Show what a saved model holds: its classes, input, members and calibration."""
     from nanni_port.io.sample_format import SampleFormat
     from nanni_port.model.ensemble import KIND, read_model
-    from nanni_port.model.member import convergence_warning
+    from nanni_port.model.members.base import convergence_warning
     from nanni_port.model.recipe import describe_recipe
     from nanni_port.store.files import stored_format
 
@@ -18,25 +18,34 @@ def info(model: Model) -> None:
     version, fusion, members = stored_format(model, KIND), meta["fusion"], meta["members"]
     if not fusion:
         probabilities = "none: this is a dissimilarity space with no classifier"
-    elif fusion["sharpness"] is None:
+    elif fusion["temperature"] is None:
         probabilities = "none: the model has no calibration"
     else:
         probabilities = "calibrated on training samples that were held out"
-    held = "no image and no name of a sample"
+    held = "no image and no name of a sample, and of each only a fingerprint"
+    if any(name.endswith("svm/offset") for name in arrays):
+        held = (
+            "the features of the training samples that are its SVMs' support vectors. "
+            "Small training images can be rebuilt from those, so share it as you would the data"
+        )
     if version == 1:
-        held = "small pictures of training images or of their means. Saving it again drops them"
+        held += ". It holds small pictures of training images too, which saving it again drops"
     facts = {
         "Recipe": describe_recipe(meta["settings"]["preset"], meta["overrides"]),
         "Trained on": f"{meta['samples']:,} samples, with seed {meta['settings']['seed']}",
         f"{len(meta['classes'])} classes": ", ".join(map(str, meta["classes"])),
         "Input": SampleFormat.from_json(meta["sample_format"]).describe(),
         "Probabilities": probabilities,
-        "Flags unfamiliar samples": "yes" if fusion and "familiarity/span" in arrays else "no",
+        "Flags unfamiliar samples": "yes" if fusion and "novelty/span" in arrays else "no",
         "Repeats": _repeats(members),
         "File": f"format {version}, {model.stat().st_size / 1e6:,.1f} MB. It holds {held}",
     }
-    if own := [notes["network"] for notes in members if notes.get("custom")]:
-        facts["Needs, by --networks"] = ", ".join(dict.fromkeys(own))
+    for option, is_network in (("networks", True), ("members", False)):
+        chosen = (
+            each for each in members if each.get("custom") and ("network" in each) == is_network
+        )
+        if own := [notes.get("network", notes["name"]) for notes in chosen]:
+            facts[f"Needs, by --{option}"] = ", ".join(dict.fromkeys(own))
     say("".join(f"{name}: {text}.\n" for name, text in facts.items()))
 
     def cells(number: int) -> list[str]:
@@ -60,7 +69,9 @@ def info(model: Model) -> None:
 
 def _repeats(members: list[dict[str, Any]]) -> str:
     """Where the same training would give the same members."""
-    if machines := [notes["machine"] for notes in members if "machine" in notes]:
+    if machines := [
+        notes["machine"] for notes in members if "machine" in notes and not notes.get("arithmetic")
+    ]:
         first = machines[0]
         return (
             f"on a machine like its own ({first['device']}; {first['processor']}; "

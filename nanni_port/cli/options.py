@@ -26,6 +26,9 @@ Iterations = Annotated[
 BatchSize = Annotated[
     int | None, Option(min=1, metavar="N", help="The batch size [default: the preset's].")
 ]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run the jobs on.")
+]
 Threads = Annotated[
     int | None,
     Option(min=1, max=1024, metavar="N", help="CPU threads [default: one for each core]."),

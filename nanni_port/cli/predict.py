@@ -41,7 +41,7 @@ def predict(
         check_output(out, [model, *paths], "path,label,(score_|confidence,)")
     ensemble = applying.load(model)
     if probabilities:
-        ensemble.calibrated_fusion()
+        ensemble.check_calibrated()
     samples, skipped = read_samples(paths, reading.options()), Skipped()
     for line in samples.notes:
         note(line)
@@ -58,7 +58,7 @@ def predict(
             note(kept)
     elif names:
         print_csv(*table)
-    if ensemble.familiarity and names:
+    if ensemble.novelty and names:
         count = (prediction.unfamiliarity > 1).sum()
         meaning = ": unlike anything that the model was trained on, so their labels mean little"
         note(f"{count:,} of {len(names):,} samples are unfamiliar{meaning if count else ''}.")
@@ -68,7 +68,7 @@ def predict(
 def _probability_table(
     names: list[str], ensemble: "Ensemble", prediction: "Prediction"
 ) -> tuple[list[str], Iterator[list[Any]]]:
-    shares = ensemble.calibrated_fusion().probabilities(prediction.scores)
+    shares = prediction.probabilities
     plain = prediction_table(names, ensemble.classes, prediction.scores)[1]
     rows = (
         [*row[:2], f"{p.max():.7g}", int(far > 1), *(f"{each:.7g}" for each in p)]

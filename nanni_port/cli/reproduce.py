@@ -16,7 +16,8 @@ from nanni_port.cli.settings import Settings
 from nanni_port.errors import import_extra
 
 if TYPE_CHECKING:
-    from nanni_port.model.member import Member
+    from nanni_port.experiment.results import Results
+    from nanni_port.model.members import Member
     from nanni_port.model.recipe import Recipe
     from nanni_port.published.datasets import PaperSet
 
@@ -53,9 +54,10 @@ def _command_for(name: str) -> Callable[..., None]:
         ] = None,
     ) -> None:
         from nanni_port.experiment.methods import ENSEMBLE, methods_of
-        from nanni_port.experiment.plan import Plan, chosen_folds
+        from nanni_port.experiment.plan import Plan
+        from nanni_port.experiment.source import Source
         from nanni_port.published.datasets import SETS
-        from nanni_port.published.reproduction import PROPOSED, Reproduction
+        from nanni_port.published.reproduction import PROPOSED, Reproduction, with_wilcoxon
 
         wanted = SETS[name]
         recipe, members = _recipe_and_members(wanted, settings, remote=bool(running.scheduler))
@@ -68,23 +70,26 @@ def _command_for(name: str) -> Callable[..., None]:
         if path is None:
             raise BadParameter("Only --dry-run can do without it.", param_hint="PATH")
 
-        data = wanted.read(path, reading.options(sound.options()), recipe.seed)
+        data = wanted.read(path, options := reading.options(sound.options()), recipe.seed)
         announce(data)
         differences = wanted.differences(data)
         for difference in differences:
             warn(f"This is not the paper's {wanted.name}. {difference.capitalize()}.")
         if data.groups is not None and not data.splits:
             differences.append("its folds keep groups together")
-        plan = Plan.checked(recipe, members, data, wanted.folds)
-        note(f"Read as {plan.sample_format.describe()}.")
-        folds = chosen_folds(running.folds, count := len(plan.protocol.splits))
-        reproduction = Reproduction(wanted, differences, folds if len(folds) < count else ())
+        plan = running.planned(Plan.checked(recipe, members, data, wanted.folds))
+        note(f"Read as {plan.reading.format.describe()}.")
+        is_whole = len(plan.splits) == len(plan.protocol.splits)
+        reproduction = Reproduction(wanted, differences, () if is_whole else list(plan.splits))
         headline = PROPOSED if PROPOSED in methods_of(members) and not _adds(wanted) else ENSEMBLE
 
-        def compared(summary: dict[str, Any]) -> dict[str, Any]:
-            return {"reproduction": reproduction.compared(recipe, members, summary["methods"])}
+        def compared(results: "Results") -> dict[str, Any]:
+            methods = with_wilcoxon(results.summary["methods"], headline)
+            rows = reproduction.compared(recipe, members, methods)
+            return {"methods": methods, "reproduction": rows}
 
-        summary = running.carry_out(plan, settings.device, headline=headline, additions=compared)
+        source = Source.of(path, running.out, options, folds=wanted.folds, published=name).to_json()
+        summary = running.carry_out(plan, settings.device, source, compared, headline=headline)
         if summary:
             _print_comparison(summary["reproduction"])
 
@@ -132,12 +137,18 @@ def _forecast(
 
     folds, test = chosen_folds(running.folds, wanted.folds), round(wanted.samples / wanted.folds)
     where = resolve_device("auto" if running.scheduler else device)
+    sizes = wanted.channels, wanted.classes, wanted.samples - test, test
     note(f"No data was read: this plan is for {wanted.name} as published, with nothing yet done.")
     print_forecast(
         f"{wanted.samples} samples in {wanted.classes} classes; "
         f"{len(folds)} of {wanted.folds} folds; {recipe}",
-        [(fold, member, False) for fold in folds for member in members],
-        Workload(wanted.channels, wanted.classes, wanted.samples - test, test, where),
+        [
+            (f"fold {fold}, {each}", each, None)
+            for fold in folds * running.repeats
+            for each in members
+        ],
+        Workload(*sizes, where, recipe.calibration(one_fold_suffices=True)),
+        running.keep_gb,
     )
 
 

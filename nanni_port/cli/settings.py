@@ -27,7 +27,10 @@ def _option(metavar: str, text: str, *names: str) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    preset: Annotated[Words, _option("NAME", "quick, best or paper.")] = None
+    preset: Annotated[Words, _option("NAME", "quick, best or paper; or FILE.py:NAME.")] = None
+    members: Annotated[
+        Words, _option("FILE.py:NAME", "Members, or a list of them, in place of the preset's.")
+    ] = None
     networks: Annotated[
         Words,
         _option(
@@ -45,7 +48,10 @@ class Settings:
     grad_decay_sq: Annotated[Number, _option("X", "Adam's second decay [default: 0.99].")] = None
     objective: Annotated[Words, _option("FILE.py:NAME", "An Objective of your own.")] = None
     clustering: Annotated[
-        Words, _option("TYPE", "k-means, k-medoids, fcm, hierarchical, spectral, dbscan or EM.")
+        Words,
+        _option(
+            "TYPE", "k-means, k-medoids, fcm, hierarchical, spectral, dbscan, EM, or FILE.py:NAME."
+        ),
     ] = None
     clustering_options: Annotated[
         Words, _option("A,B", "As MATLAB takes them, such as Distance=cityblock,Replicates=3.")
@@ -55,6 +61,8 @@ class Settings:
     ] = False
     svm_c: Annotated[Number, _option("X", "LibSVM's C.")] = None
     svm_gamma: Annotated[Number, _option("X", "LibSVM's gamma, on the scaled features.")] = None
+    class_weight: Annotated[Words, _option("balanced", "Let every class count the same.")] = None
+    fusion: Annotated[Words, _option("RULE", "weighted or sum [default: the preset's].")] = None
     seed: Seed = 0
     device: Device = "auto"
     precision: Annotated[Words, _option("P", f"{PRECISION_HELP} [default: the preset's].")] = None
@@ -89,18 +97,23 @@ class Settings:
         """
         from nanni_port.engine.devices import resolve_device, storage_dtype
         from nanni_port.model.recipe import make_recipe
-        from nanni_port.networks.imports import import_named
 
-        given = {name: value for name, value in asdict(self).items() if value is not None}
-        del given["device"]
         if not remote:
             storage_dtype(self.precision or "auto", resolve_device(self.device))
             warn_of_unusable_gpu(self.device)
-        if self.networks:
-            given["networks"] = imported_networks(self.networks)
-        if self.objective:
-            given["objective"] = import_named(self.objective)
+        given = self.given()
         return make_recipe(given.pop("preset", preset), **defaults | given)
+
+    def given(self) -> dict[str, Any]:
+        """The options that the user gave, with any code of their own imported."""
+        usual = asdict(type(self)())
+        given = {name: value for name, value in asdict(self).items() if value != usual[name]}
+        given.pop("device", None)
+        for name in given.keys() & {"networks", "members"}:
+            given[name] = imported_list(given[name])
+        for name in given.keys() & {"preset", "objective", "clustering"}:
+            given[name] = imported(given[name])
+        return given
 
 
 def suggest_best(recipe: "Recipe", data: "Dataset") -> None:
@@ -124,9 +137,13 @@ def warn_of_unusable_gpu(device: str) -> None:
         warn(problem)
 
 
-def imported_networks(text: str) -> list[Any]:
-    """The items of ``--networks``, with each ``FILE.py:NAME`` or ``module:NAME`` imported."""
+def imported_list(text: str) -> list[Any]:
+    """The `imported` items of an option such as ``--networks``."""
+    return [imported(item.strip()) for item in text.split(",")]
+
+
+def imported(text: str) -> Any:
+    """What ``FILE.py:NAME`` or ``module:NAME`` stands for. Other text stays as it is."""
     from nanni_port.networks.imports import import_named
 
-    items = (item.strip() for item in text.split(","))
-    return [import_named(item) if ":" in item else item for item in items]
+    return import_named(text) if ":" in text else text

@@ -1,13 +1,14 @@
 """Many images, read in parallel and brought to one size and channel count."""
 
-import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
 from nanni_port.data.labels import refuse
 from nanni_port.data.pixels import is_grey, narrowed
+from nanni_port.data.spool import gather
 from nanni_port.errors import InputError
 from nanni_port.progress import stage
 
@@ -17,19 +18,11 @@ Skip = Callable[[int, str], None]
 _MOST_THREADS = 8  # each holds one image at its full size
 
 
-def stack_rows(read: Read, count: int, size: tuple[int, int], channels: int | None) -> np.ndarray:
-    """All of `stream_rows` as one N×H×W×C array, which is uint8 if every image is."""
-    stack, filled = np.empty((0, *size, channels or 1), np.uint8), 0
-    for chunk in stream_rows(read, count, size, channels):
-        shape = (count, *size, max(stack.shape[3], chunk.shape[3]))
-        dtype = np.result_type(stack, chunk)
-        if (shape, dtype) != (stack.shape, stack.dtype):  # the first images, colour or floats
-            narrow, stack = stack, _empty_stack(shape, dtype)
-            stack[:filled] = narrow[:filled]
-            del narrow
-        stack[filled : filled + len(chunk)] = chunk
-        filled += len(chunk)
-    return stack
+def stack_rows(read: Read, count: int, size: tuple[int, int], channels: int | None) -> Any:
+    """All of `stream_rows` as one N×H×W×C array, or as a `Spool` if that is large."""
+    if not count:
+        return np.empty((0, *size, channels or 1), np.uint8)
+    return gather(stream_rows(read, count, size, channels), count)
 
 
 def stream_rows(
@@ -100,12 +93,3 @@ def stream_rows(
                 shape = (*size, channels or max(array.shape[2] for array in arrays))
                 yield np.stack([np.broadcast_to(array, shape) for array in arrays])
     refuse(f"{len(problems):,} of {count:,} samples cannot be used", problems)
-
-
-def _empty_stack(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    """A system may grant more memory than it has, and kill the process that fills it."""
-    from nanni_port.engine.devices import check_fits, resolve_device
-
-    what = f"The pixels of {shape[0]:,} images" + " of more than 8 bits" * (dtype != np.uint8)
-    check_fits(what, math.prod(shape) * dtype.itemsize, resolve_device("cpu"))
-    return np.empty(shape, dtype)

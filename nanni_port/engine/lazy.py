@@ -8,7 +8,7 @@ import numpy as np
 
 
 class LazyImages:
-    """Stands for an N×C×H×W array, indexed by a slice or by positions. ``make`` takes positions."""
+    """Stands for an N×C×H×W array, indexed along its first axis. ``make`` takes positions."""
 
     def __init__(self, make: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...]) -> None:
         self.make, self.shape, self.size = make, shape, math.prod(shape)
@@ -18,4 +18,8 @@ class LazyImages:
         return self.shape[0]
 
     def __getitem__(self, rows: Any) -> np.ndarray:
-        return self.make(self._positions[rows])
+        at = self._positions[rows]
+        return self.make(at) if at.ndim else self.make(at[np.newaxis])[0]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[:], dtype)

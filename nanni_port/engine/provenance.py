@@ -3,10 +3,12 @@
 import hashlib
 import json
 import platform
+import subprocess
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import PackageNotFoundError, distribution, version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -77,6 +79,23 @@ def versions() -> dict[str, str]:
     return found
 
 
+@cache
+def source() -> dict[str, str | None]:
+    """A digest of this package's code, and its commit if it is a checkout or came from git."""
+    package = Path(__file__).parents[1]
+    files = sorted(package.rglob("*.py"), key=Path.as_posix)
+    text = b"".join(file.read_bytes().replace(b"\r\n", b"\n") for file in files)
+    commit = None
+    with suppress(OSError, PackageNotFoundError, subprocess.CalledProcessError):
+        if (package.parent / ".git").exists():
+            words = ["git", "-C", str(package), "rev-parse", "HEAD"]
+            commit = subprocess.check_output(words, text=True, stderr=subprocess.DEVNULL).strip()
+        else:  # PEP 610
+            origin = json.loads(distribution("nanni-port").read_text("direct_url.json") or "{}")
+            commit = origin.get("vcs_info", {}).get("commit_id")
+    return {"commit": commit, "code": hashlib.sha256(text).hexdigest()[:16]}
+
+
 def machine(device: torch.device) -> dict[str, Any]:
     """All that decides a result of ours beside its data and settings, unless it is portable."""
     found = {
@@ -86,6 +105,7 @@ def machine(device: torch.device) -> dict[str, Any]:
         "threads": torch.get_num_threads(),
         "memory_gb": round(memory_budget(device) / 2**30, 6),
         "versions": versions(),
+        **source(),
     }
     if device.type == "cuda":
         found |= {"cuda": torch.version.cuda, "cudnn": torch.backends.cudnn.version()}

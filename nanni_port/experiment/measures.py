@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+from nanni_port.experiment.significance import share_interval
 from nanni_port.model.fusion import winners
 
 _Z = 1.959963984540054  # 95% of a normal distribution lies within so many deviations
@@ -15,23 +16,42 @@ def accuracy(scores: np.ndarray, codes: np.ndarray) -> float:
     return float(np.mean(winners(scores) == codes))
 
 
-def auc(scores: np.ndarray, codes: np.ndarray) -> tuple[float, tuple[float, float]] | None:
+def accuracy_interval(right: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
+    """The 95% interval of the share of ``right`` answers. With no two in a group, Wilson's."""
+    share = float(right.mean())
+    if _are_apart(groups):
+        return interval(share, len(right))
+    return share_interval(share, (right - share) / len(right), groups, len(right))
+
+
+def auc(
+    scores: np.ndarray, codes: np.ndarray, groups: np.ndarray | None = None
+) -> tuple[float, tuple[float, float]] | None:
     """The mean area under the ROC curve of each class that is present, against the rest.
 
-    With it comes DeLong's 95% confidence interval. One class alone has no curve.
+    With it comes a 95% interval from DeLong's variance, over whole ``groups`` if there are any. One
+    class alone has no curve.
     """
     present = np.unique(codes)
     if len(present) < 2:
         return None
     areas, influence = [], np.zeros(len(codes))
     for c in present:
-        inside, outside = scores[codes == c, c], scores[codes != c, c]
+        column = np.ascontiguousarray(scores[:, c])
+        inside, outside = column[codes == c], column[codes != c]
         beats, beaten = _share_below(outside, inside), 1 - _share_below(inside, outside)
         areas.append(beats.mean())
         influence[codes == c] += (beats - areas[-1]) / len(inside)
         influence[codes != c] += (beaten - areas[-1]) / len(outside)
-    area, half = float(np.mean(areas)), _Z * float(np.linalg.norm(influence)) / len(present)
+    area, influence = float(np.mean(areas)), influence / len(present)
+    if groups is not None and not _are_apart(groups):
+        return area, share_interval(area, influence, groups, np.inf)
+    half = _Z * float(np.linalg.norm(influence))
     return area, (max(area - half, 0.0), min(area + half, 1.0))
+
+
+def _are_apart(groups: np.ndarray) -> bool:
+    return len(np.unique(groups)) == len(groups)
 
 
 def _share_below(others: np.ndarray, values: np.ndarray) -> np.ndarray:

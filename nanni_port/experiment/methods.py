@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nanni_port.model.member import Member
+from nanni_port.model.members import Member
 from nanni_port.networks.cnn import ECNN
 from nanni_port.networks.toolbox import FUSIONS
 

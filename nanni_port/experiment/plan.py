@@ -1,64 +1,58 @@
-"""An evaluation as a list of jobs: one for each fold and member."""
+"""An evaluation as one `Fit` for each fold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
-from typing import NamedTuple, Self
+from itertools import chain
+from typing import Self
 
 import numpy as np
 import torch
 
 from nanni_port.data.copies import Copies, find_copies
-from nanni_port.data.labels import class_problems, encode, refuse
+from nanni_port.data.labels import encode, refuse
+from nanni_port.data.spool import gather
 from nanni_port.errors import InputError
+from nanni_port.experiment.earlier_jobs import as_saved_earlier
 from nanni_port.experiment.splits import Protocol, make_protocol, split_problems
 from nanni_port.io.dataset import Dataset, Split
-from nanni_port.io.sample_format import SampleFormat, read_training_set
-from nanni_port.model import format1
+from nanni_port.io.sample_format import Reading
 from nanni_port.model.cost import Workload
-from nanni_port.model.keys import data_key, work_key
-from nanni_port.model.member import Member
+from nanni_port.model.fitting import Fit, read_for
+from nanni_port.model.jobs import Job
+from nanni_port.model.members import Member
 from nanni_port.model.recipe import Recipe
-from nanni_port.model.views import Views
+from nanni_port.model.views import TestSet, TrainingSet, Views, data_digest
 from nanni_port.store.files import digest
+from nanni_port.store.stages import FolderStore
 
-JOBS = "jobs"
-
-
-class Job(NamedTuple):
-    fold: int  # from 1
-    member: Member
-    key: str
-
-    def __str__(self) -> str:
-        return f"fold {self.fold}, {self.member}"
+_CHUNK = 256
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """The set is read once. A fold is read again only if its training rows want other pixels."""
+
     recipe: Recipe
     members: Sequence[Member]
     data: Dataset
-    sample_format: SampleFormat
-    pixels: np.ndarray
+    reading: Reading
     copies: Copies
     protocol: Protocol
     only_folds: Sequence[int] = ()  # from 1; empty for all of them
+    repeats: int = 1
 
     @classmethod
     def checked(cls, recipe: Recipe, members: Sequence[Member], data: Dataset, folds: int) -> Self:
         """Read every image and split them, or refuse with all that is wrong."""
-        problems = class_problems(data.labels, *recipe.least_per_class)
-        reading = read_training_set(data.images, problems)
-        sample_format, pixels = reading.format, reading.pixels
-        copies = find_copies(pixels)
+        reading = read_for(recipe, data.images, data.labels)
+        copies = find_copies(reading.pixels)
         protocol = make_protocol(data, copies, folds, recipe.seed)
         problems = split_problems(data.labels, protocol.splits, *recipe.least_per_class)
         refuse("These classes cannot be learned", problems)
         if not all(len(test) for _, test in protocol.splits):
             raise InputError("A fold has no samples to test on.")
-        return cls(recipe, members, data, sample_format, pixels, copies, protocol)
+        return cls(recipe, members, data, reading, copies, protocol)
 
     @cached_property
     def splits(self) -> dict[int, Split]:
@@ -80,28 +74,60 @@ class Plan:
 
     @cached_property
     def views(self) -> Views:
-        return Views(self.pixels, self.copies.linked_with(self.data.groups))
+        return Views(self.reading.pixels)
 
     @cached_property
     def data_key(self) -> str:
-        return data_key(self.pixels, self.codes)
+        return data_digest(self.reading.pixels, self.codes)
 
-    def jobs(self, folder: Path) -> list[Job]:
-        """A job that release 0.1.0 began in the run ``folder`` keeps the key that it had."""
+    @cached_property
+    def fits(self) -> dict[tuple[int, int], Fit]:
+        """By fold and repeat, which both count from 1."""
+        first = {fold: self._fit(*split) for fold, split in self.splits.items()}
+        return {
+            (fold, repeat + 1): replace(fit, repeat=repeat) if repeat else fit
+            for repeat in range(self.repeats)
+            for fold, fit in first.items()
+        }
+
+    def jobs(self, store: FolderStore | None = None) -> list[Job]:
+        """A job that an earlier release saved or began in ``store`` keeps the key that it had."""
         jobs = []
-        for fold, (train, test) in self.splits.items():
+        for (fold, repeat), fit in self.fits.items():
+            label = {"fold": fold} | ({"repeat": repeat} if self.repeats > 1 else {})
+            train, test = self.splits[fold]
             part = digest({"train": train, "test": test}, [self.data_key, fold])
-            for member in self.members:
-                old = format1.saved_key(folder / JOBS, member, self.recipe, part)
-                key = old or work_key(member, self.recipe.seed, part, self.data.groups)
-                jobs.append(Job(fold, member, key))
+            for job in (replace(each, label=label) for each in fit.jobs):
+                if store and repeat == 1 and fit.data.views is self.views:
+                    job = as_saved_earlier(job, self.recipe, part, store)
+                jobs.append(job)
         return jobs
 
     def workload(self, device: torch.device) -> Workload:
-        """Of an average fold."""
-        sizes = np.mean([list(map(len, split)) for split in self.splits.values()], axis=0)
-        train, test = sizes.round().astype(int).tolist()
-        return Workload(self.sample_format.channels, len(self.data.classes), train, test, device)
+        """Of the first fold."""
+        return next(iter(self.fits.values())).workload(device)
+
+    def _fit(self, train: np.ndarray, test: np.ndarray) -> Fit:
+        codes, groups = self.codes, None if self.data.groups is None else self.data.groups[train]
+        views, key, rows = self.views, self.data_key, (train, test)
+        if not (own := self.reading.format_of_fold(train, test)):
+            alone = read_for(self.recipe, self.data.images.take(train), self.data.labels[train])
+            own, pixels = alone.format, alone.pixels
+            chunks = (pixels[start : start + _CHUNK] for start in range(0, len(pixels), _CHUNK))
+            tested = own.stream(self.data.images.take(test), _CHUNK)
+            views = Views(gather(chain(chunks, tested), len(train) + len(test)))
+            key = data_digest(views.pixels, codes[np.r_[train, test]])
+            rows = np.arange(len(train)), len(train) + np.arange(len(test))
+        return Fit(
+            self.recipe,
+            self.members,
+            own,
+            self.data.classes,
+            TrainingSet(views, codes[train], rows[0]),
+            digest({"train": train}, key),
+            groups,
+            TestSet(views, codes[test], rows[1]),
+        )
 
 
 def chosen_folds(only: Sequence[int], count: int) -> list[int]:

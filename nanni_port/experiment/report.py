@@ -66,7 +66,7 @@ def _mistake(results: Results, row: int, with_pictures: bool) -> dict[str, Any]:
     """The sample, and then its nearest training samples of the true and the chosen class."""
     label, chosen, shown = int(results.codes[row]), int(results.chosen[row]), [results.samples[row]]
     if with_pictures and results.nearest is not None and chosen != TIE:
-        shown += results.nearest[row, [label, chosen]].tolist()
+        shown += [each for each in results.nearest[row, [label, chosen]].tolist() if each >= 0]
     return {
         "label": label,
         "chosen": None if chosen == TIE else chosen,

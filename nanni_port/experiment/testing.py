@@ -12,6 +12,7 @@ from nanni_port.experiment.results import Results
 from nanni_port.experiment.splits import unseen_rows
 from nanni_port.io.dataset import Dataset
 from nanni_port.model.ensemble import Ensemble
+from nanni_port.model.seen import Seen, group_hashes
 
 
 def results_of_model(model: Ensemble, data: Dataset) -> Results:
@@ -21,29 +22,35 @@ def results_of_model(model: Ensemble, data: Dataset) -> Results:
     for part in model.parts(data.images):
         prediction, of_members = model.predict_part(part)
         pieces.append([*prediction, *of_members])
-        if model.fingerprints is not None:
-            seen.append(seen_before(part.pixels, model.fingerprints))
-    if seen:
+        if model.seen:
+            seen.append(seen_before(part.images()[:], model.seen.fingerprints))
+    if model.seen:
         rows, notes = unseen_rows(data.names, np.concatenate(seen))
+        rows, more = _of_new_groups(model.seen, data, rows)
+        notes += more
     else:
         rows = np.arange(len(data))
         notes = ["This model is too old to know its training samples: some may be among these."]
 
-    fused, unfamiliarity, *members = (
+    fused, unfamiliarity, probabilities, *members = (
         np.concatenate(each)[rows] for each in zip(*pieces, strict=True)
     )
-    assert model.fusion
     scores = {fitted.name: each for fitted, each in zip(model.members, members, strict=True)}
+    groups = np.arange(len(data)) if data.groups is None else data.groups
     return Results(
         classes=model.classes,
         names=data.names,
-        pictures=lambda at: np.concatenate([p.pixels for p in model.parts(data.images.take(at))]),
+        labels=codes,
+        groups=data.groups,
+        merged_groups=np.unique(groups, return_inverse=True)[1],
+        splits=[(rows[:0], rows)],
+        pictures=lambda at: model.pixels_of(data.images.take(at))[:],
         samples=rows,
         folds=np.ones(len(rows), int),
-        codes=codes[rows],
         scores=scores | {ENSEMBLE: fused},
+        members=scores,
         headline=ENSEMBLE,
-        probabilities=model.fusion.probabilities(fused),
+        probabilities=probabilities,
         unfamiliarity=unfamiliarity,
         losses=[(fitted.name, fitted.losses) for fitted in model.members],
         facts={
@@ -58,6 +65,25 @@ def results_of_model(model: Ensemble, data: Dataset) -> Results:
             "jobs": [],
         },
     )
+
+
+def _of_new_groups(seen: Seen, data: Dataset, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Those of ``rows`` whose group the model never saw, and a note if that leaves any out."""
+    if data.groups is None:
+        return rows, []
+    if not seen.groups.any():
+        return rows, ["The model's training samples had no groups: it may have seen these groups."]
+    is_known = np.isin(group_hashes(data.groups, len(data)), seen.groups)[rows]
+    if not is_known.any():
+        return rows, []
+    names = _quoted(np.unique(data.groups[rows[is_known]]))
+    if is_known.all():
+        raise InputError(
+            f"The model was trained on all of these groups ({names}), so a score would say little "
+            "about unseen ones. If other groups merely have the same names, rename them."
+        )
+    note = f"Left out of the score are {is_known.sum():,} samples of training groups: {names}."
+    return rows[~is_known], [note]
 
 
 def _codes(model: Ensemble, data: Dataset) -> np.ndarray:

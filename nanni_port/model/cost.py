@@ -14,20 +14,27 @@ TIMED_ITERATIONS = 4  # the first warms up, and is not counted
 _LOW, _HIGH = 0.85, 1.2  # a machine's speed drifts about so far over a long run
 
 
+class Cost(NamedTuple):
+    seconds: float
+    network_bytes: int = 0
+    is_shared: bool = False  # whether one fold's work serves them all
+
+
 class Workload(NamedTuple):
-    """A fold's sizes, and where it runs."""
+    """A fit's sizes, and where it runs."""
 
     channels: int
     classes: int
     train: int
     test: int
     device: torch.device
+    calibration: tuple[int, float] = (0, 0.0)  # how many runs, and each one's share of a training
 
-
-class Cost(NamedTuple):
-    seconds: float
-    checkpoint_bytes: int = 0
-    is_shared: bool = False  # whether one fold's work serves them all
+    def cost(self, training: float, each_image: float, network_bytes: int) -> Cost:
+        """Of a member with a network, from the seconds of one training and of one forward pass."""
+        runs, share = self.calibration
+        passes = (1 + runs) * self.train + self.test
+        return Cost(training * (1 + runs * share) + each_image * passes, network_bytes)
 
 
 def time_range(seconds: float) -> tuple[float, float]:

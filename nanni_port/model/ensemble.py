@@ -7,28 +7,24 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from nanni_port.data.copies import seen_before
+from nanni_port.data.spool import gather
 from nanni_port.engine.devices import resolve_device
 from nanni_port.errors import InputError
 from nanni_port.io.images import AnyImages
 from nanni_port.io.sample_format import SampleFormat
-from nanni_port.model.cnn import FittedCnn
-from nanni_port.model.descriptor import FittedDescriptor
-from nanni_port.model.familiarity import Familiarity
-from nanni_port.model.fitted_siamese import FittedSiamese
-from nanni_port.model.format1 import upgrade_model
-from nanni_port.model.frozen import FittedFrozen
 from nanni_port.model.fusion import Fusion
-from nanni_port.model.member import Fitted, Loading, Notes, convergence_warning
-from nanni_port.model.options import architectures
-from nanni_port.model.views import Part, Views
-from nanni_port.store.files import load_arrays, save_arrays, stored_format
+from nanni_port.model.members.base import FittedMember, Loading, Notes, convergence_warning
+from nanni_port.model.migrations import upgrade_model
+from nanni_port.model.novelty import Novelty
+from nanni_port.model.options import own_code
+from nanni_port.model.seen import Seen, group_hashes
+from nanni_port.model.views import Part, Pixels, Views
+from nanni_port.store.files import load_arrays, reading_content, save_arrays, stored_format
 from nanni_port.store.weights import Arrays, prefixed, under
 
 KIND = "model"
 _IMAGES_AT_ONCE = 1024
-_TYPES: dict[str, type[Fitted]] = {
-    each.type_name: each for each in (FittedSiamese, FittedDescriptor, FittedFrozen, FittedCnn)
-}
 
 Skip = Callable[[int, str], None] | None  # see `SampleFormat.stream`
 
@@ -38,6 +34,7 @@ class Prediction(NamedTuple):
 
     scores: np.ndarray  # samples × classes
     unfamiliarity: np.ndarray  # above 1 if unlike the training set; NaN if the model cannot tell
+    probabilities: np.ndarray  # samples × classes; NaN if the model has no calibration
 
 
 @dataclass
@@ -47,11 +44,11 @@ class Ensemble:
     classes: np.ndarray  # in natural order, as are the columns of all scores
     samples: int  # that it was trained on
     sample_format: SampleFormat
-    members: list[Fitted]
+    members: list[FittedMember]
     fusion: Fusion | None  # None for a space with no classifier
-    # Models of format 1 have neither of these.
-    familiarity: Familiarity | None
-    fingerprints: np.ndarray | None  # of its training samples, so that a test can leave them out
+    novelty: Novelty | None  # None in models of format 1, as is `seen`
+    seen: Seen | None
+    data_key: str | None  # a digest of its training set, from format 3 on
 
     @property
     def warnings(self) -> list[str]:
@@ -64,7 +61,8 @@ class Ensemble:
 
     def predict(self, images: AnyImages, skip: Skip = None) -> Prediction:
         """Memory does not grow with the images, beyond the result."""
-        pieces = [Prediction(np.empty((0, len(self.classes))), np.empty(0))]
+        none = np.empty((0, len(self.classes)))
+        pieces = [Prediction(none, np.empty(0), none)]
         pieces += (self.predict_part(part)[0] for part in self.parts(images, skip))
         return Prediction(*map(np.concatenate, zip(*pieces, strict=True)))
 
@@ -72,38 +70,57 @@ class Ensemble:
         """The prediction for one of `parts`, and each member's scores."""
         if self.fusion is None:
             raise InputError("This model is a dissimilarity space with no classifier.")
-        scores, remoteness = [], []
+        scores, novelties = [], []
         for fitted in self.members:
             features = fitted.features(part)
             scores.append(fitted.scores(features))
-            remoteness.append(fitted.remoteness(features))
-        unfamiliarity = np.full(len(part), np.nan)
-        if self.familiarity:
-            unfamiliarity = self.familiarity(part.statistics(), remoteness)
-        return Prediction(self.fusion(scores), unfamiliarity), scores
-
-    def calibrated_fusion(self) -> Fusion:
-        """The fusion, or an error that says why the model gives no probabilities."""
-        if self.fusion and self.fusion.sharpness is not None:
-            return self.fusion
-        cause = (
-            "it was trained by release 0.1.0. Train it again"
-            if self.familiarity is None
-            else "no training sample could be held out. The classes have too few distinct samples"
+            novelties.append(fitted.novelty(features))
+        far = (
+            self.novelty(part.textures(), novelties) if self.novelty else np.full(len(part), np.nan)
         )
-        raise InputError(f"This model has no calibration, and so no probabilities: {cause}.")
+        fused = self.fusion(scores)
+        return Prediction(fused, far, self.fusion.probabilities(fused, far)), scores
+
+    def check_calibrated(self) -> None:
+        """Say why the model gives no probabilities, if it does not."""
+        if not (self.fusion and self.fusion.temperature):
+            cause = (
+                "it was trained by release 0.1.0. Train it again"
+                if self.novelty is None
+                else "no training sample could be held out. The classes have too few distinct "
+                "samples or groups"
+            )
+            raise InputError(f"This model has no calibration, and so no probabilities: {cause}.")
 
     def spaces(self, images: AnyImages, skip: Skip = None) -> np.ndarray:
         """Samples × prototypes, member after member."""
-        members = [fitted for fitted in self.members if len(fitted.prototypes)]
+        members: list[Any] = [fitted for fitted in self.members if len(fitted.prototypes)]
         if not members:
             raise InputError("This model has no Siamese network, and so no dissimilarity space.")
         space, filled = np.empty((len(images), len(self.feature_names))), 0
         for part in self.parts(images, skip):
-            each = [f.features(part)[:, : len(f.prototypes)] for f in members]
-            space[filled : filled + len(part)] = np.hstack(each)
+            space[filled : filled + len(part)] = np.hstack(
+                [f.space.transform(part) for f in members]
+            )
             filled += len(part)
         return space[:filled]
+
+    def parts(self, images: AnyImages, skip: Skip = None) -> Iterator[Part]:
+        """The images in chunks, read as the training set was."""
+        for pixels in self.sample_format.stream(images, _IMAGES_AT_ONCE, skip):
+            yield Part(Views(pixels))
+
+    def pixels_of(self, images: AnyImages) -> Pixels:
+        """All the images, read as the training set was."""
+        return gather(self.sample_format.stream(images, _IMAGES_AT_ONCE), len(images))
+
+    def seen_by_networks(self, pixels: Pixels, groups: np.ndarray | None) -> np.ndarray:
+        """Which samples its networks trained on, or trained on the group of. If unknown, all."""
+        if self.seen is None:
+            return np.ones(len(pixels), bool)
+        fingerprints, _, known = (each[self.seen.by_networks] for each in self.seen)
+        is_known = np.isin(group_hashes(groups, len(pixels)), known[known != 0])
+        return is_known | seen_before(pixels, fingerprints)
 
     def save(self, path: str | Path) -> None:
         arrays: Arrays = {}
@@ -112,10 +129,8 @@ class Ensemble:
             own, notes = fitted.state()
             arrays |= prefixed(str(number), own)
             members.append(notes)
-        if self.familiarity:
-            arrays |= prefixed("familiarity", self.familiarity._asdict())
-        if self.fingerprints is not None:
-            arrays["fingerprints"] = self.fingerprints
+        for name, part in (("novelty", self.novelty), ("seen", self.seen)):
+            arrays |= prefixed(name, part._asdict()) if part else {}
         names, class_type = _classes_as_json(self.classes)
         meta = {
             "settings": self.settings,
@@ -123,6 +138,7 @@ class Ensemble:
             "classes": names,
             "class_type": class_type,
             "samples": self.samples,
+            "data_sha256": self.data_key,
             "sample_format": self.sample_format.to_json(),
             "members": members,
             "fusion": self.fusion and self.fusion.to_json(),
@@ -130,41 +146,59 @@ class Ensemble:
         save_arrays(path, KIND, arrays, meta)
 
     @classmethod
-    def load(cls, path: str | Path, device: str = "auto", networks: Any = None) -> Self:
-        """``networks`` supplies the user's own modules, as they were given for training."""
+    def load(
+        cls, path: str | Path, device: str = "auto", networks: Any = None, members: Any = None
+    ) -> Self:
+        """``networks`` and ``members`` supply the user's own code, as it was given for training."""
+        code, place = own_code(networks, members), resolve_device(device)
         arrays, meta = read_model(path)
-        sample_format = SampleFormat.from_json(meta["sample_format"])
-        modules = {each.name: each for each in architectures(() if networks is None else networks)}
-        loading = Loading(sample_format.channels, resolve_device(device), modules)
-        return cls(
-            meta["settings"],
-            meta["overrides"],
-            np.array(meta["classes"], meta["class_type"]),
-            meta["samples"],
-            sample_format,
-            [
-                restore_member(under(str(number), arrays), notes, loading)
-                for number, notes in enumerate(meta["members"])
-            ],
-            meta["fusion"] and Fusion.from_json(meta["fusion"]),
-            Familiarity(**stored) if (stored := under("familiarity", arrays)) else None,
-            arrays.get("fingerprints"),
-        )
+        with reading_content(path):
+            sample_format = SampleFormat.from_json(meta["sample_format"])
+            loading = Loading(sample_format.channels, place, code)
+            model = cls(
+                meta["settings"],
+                meta["overrides"],
+                np.array(meta["classes"], meta["class_type"]),
+                meta["samples"],
+                sample_format,
+                [
+                    FittedMember.restore(under(str(number), arrays), notes, loading)
+                    for number, notes in enumerate(meta["members"])
+                ],
+                meta["fusion"] and Fusion.from_json(meta["fusion"]),
+                Novelty(**stored) if (stored := under("novelty", arrays)) else None,
+                Seen(**stored) if (stored := under("seen", arrays)) else None,
+                meta.get("data_sha256"),
+            )
+            model._check_agreement()
+        for fitted, notes in zip(model.members, meta["members"], strict=True):
+            if notes.get("custom") and max(fitted.drift().values(), default=0) > 1:
+                raise InputError(
+                    f"{fitted.name} no longer computes what it did when {path} was trained. "
+                    "Supply the code as it was then, or train again."
+                )
+        return model
 
-    def parts(self, images: AnyImages, skip: Skip = None) -> Iterator[Part]:
-        """The images in chunks, read as the training set was."""
-        for pixels in self.sample_format.stream(images, _IMAGES_AT_ONCE, skip):
-            yield Part(Views(pixels))
+    def _check_agreement(self) -> None:
+        """Raise ValueError unless its parts fit one another."""
+        if self.fusion:
+            numbers = [*self.fusion.weights, self.fusion.offset, self.fusion.temperature or 1]
+            widths = {len(f.classifier.intercepts) for f in self.members if f.classifier}
+            if (
+                not (np.isfinite(numbers).all() and numbers[-1] > 0 and self.members)
+                or len(self.fusion.weights) != len(self.members)
+                or widths - {len(self.classes)}
+            ):
+                raise ValueError("its classes, members and fusion do not agree")
 
 
 def read_model(path: str | Path) -> tuple[Arrays, Notes]:
     """A model file's content, in the current format."""
-    content = load_arrays(path, KIND)
-    return upgrade_model(*content) if stored_format(path, KIND) == 1 else content
-
-
-def restore_member(arrays: Arrays, notes: Notes, loading: Loading) -> Fitted:
-    return _TYPES[notes["type"]].from_state(arrays, notes, loading)
+    arrays, meta = load_arrays(path, KIND)
+    with reading_content(path):
+        if not all(np.isfinite(array).all() for array in arrays.values()):
+            raise ValueError("it holds NaN or infinite numbers")
+        return upgrade_model(arrays, meta, stored_format(path, KIND))
 
 
 def _classes_as_json(classes: np.ndarray) -> tuple[list[Any], str | None]:

@@ -38,7 +38,10 @@ class ScoringClassifier(ClassifierMixin, ImageEstimator):
 
     def predict(self, X: AnyImages) -> np.ndarray:
         """(N,) labels. An exact tie gets none: empty text, or NaN among numbers."""
-        best = winners(self.class_scores(X))
+        return self._labels(self.class_scores(X))
+
+    def _labels(self, scores: np.ndarray) -> np.ndarray:
+        best = winners(scores)
         if (best != TIE).all():
             return self.classes_[best]
         no_label = np.nan if self.classes_.dtype.kind in "biuf" else ""

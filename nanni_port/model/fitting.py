@@ -1,47 +1,61 @@
-"""From labelled images to an ensemble: the one fit that commands and estimators share."""
+"""From labelled images to an ensemble: the one fit of ``train``, each fold and the estimators."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 import torch
 
 from nanni_port.data.copies import Copies, find_copies
-from nanni_port.data.labels import class_problems, encode
+from nanni_port.data.labels import class_problems, encode, refuse
 from nanni_port.errors import InputError
 from nanni_port.io.images import AnyImages
-from nanni_port.io.sample_format import SampleFormat, read_training_set
-from nanni_port.model.cost import Cost, Workload
-from nanni_port.model.ensemble import Ensemble, restore_member
-from nanni_port.model.familiarity import Familiarity
-from nanni_port.model.fusion import calibrated
-from nanni_port.model.keys import checkpoints_in, data_key, discard_checkpoints, work_key
-from nanni_port.model.member import Fitted, Fitting, Loading, Member, fit_member
+from nanni_port.io.sample_format import Reading, SampleFormat, read_training_set
+from nanni_port.model.calibration import Validation
+from nanni_port.model.cost import Workload
+from nanni_port.model.ensemble import Ensemble
+from nanni_port.model.fusion import Fusion, is_mixed, plain_sum, weighted_by_validation
+from nanni_port.model.inner_folds import InnerFolds, inner_folds, leaving
+from nanni_port.model.jobs import NONE, Job, Outcome, Run, state_in
+from nanni_port.model.members.base import FittedMember, Loading, Member
+from nanni_port.model.novelty import Novelty
 from nanni_port.model.recipe import Recipe
-from nanni_port.model.views import TrainingSet, Views
-from nanni_port.progress import quiet, stage
-from nanni_port.store.files import digest, load_arrays, save_arrays
-from nanni_port.store.weights import Arrays, prefixed, under
+from nanni_port.model.seen import Seen
+from nanni_port.model.views import TestSet, TrainingSet, Views, data_digest
+from nanni_port.store.files import digest
 
-_KIND = "member"
+
+def read_for(recipe: Recipe, images: AnyImages, labels: np.ndarray) -> Reading:
+    """Read a training set as ``recipe`` wants it, or refuse with all that is wrong."""
+    return read_training_set(images, class_problems(labels, *recipe.least_per_class))
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A training set that has been read, and members that have each passed a trial batch."""
+    """A recipe on a training set that has been read. It trains nothing itself: its `jobs` do.
+
+    Attributes
+    ----------
+    data_key : str
+        A digest of the training set.
+    test : TestSet or None
+        If given, the jobs score it and keep no weights.
+    start : Ensemble or None
+        An earlier model, whose networks are kept.
+    """
 
     recipe: Recipe
-    device: torch.device
+    members: Sequence[Member]
     sample_format: SampleFormat
-    pixels: np.ndarray
-    copies: Copies
-    groups: np.ndarray | None
     classes: np.ndarray
-    codes: np.ndarray
-    space_only: bool
+    data: TrainingSet
+    data_key: str
+    groups: np.ndarray | None = None
+    test: TestSet | None = None
+    repeat: int = 0
+    start: Ensemble | None = None
 
     @classmethod
     def prepare(
@@ -50,114 +64,118 @@ class Fit:
         labels: np.ndarray,
         groups: np.ndarray | None,
         recipe: Recipe,
-        device: torch.device,
         space_only: bool = False,
+        start: Ensemble | None = None,
     ) -> Self:
-        """Make every check, and train nothing. With ``space_only``, no classifier is fitted."""
-        if space_only and not recipe.siamese_members:
-            raise InputError("A dissimilarity space needs at least one network.")
-        problems = class_problems(labels, *recipe.least_per_class)
-        reading = read_training_set(images, problems)
-        sample_format, pixels = reading.format, reading.pixels
-        members = recipe.siamese_members if space_only else recipe.members
-        check_members(members, sample_format.channels, device)
-        samples = sample_format, pixels, find_copies(pixels), groups
-        return cls(recipe, device, *samples, *encode(labels), space_only)
+        """With ``space_only``, the Siamese members alone are fitted, with no classifier."""
+        members = recipe.members
+        if space_only:
+            members = [replace(member, classifier=None) for member in recipe.siamese_members]
+            if not members:
+                raise InputError("A dissimilarity space needs at least one network.")
+        if start:
+            refuse(
+                "These classes cannot be learned", class_problems(labels, *recipe.least_per_class)
+            )
+            sample_format, pixels = start.sample_format, start.pixels_of(images)
+        else:
+            reading = read_for(recipe, images, labels)
+            sample_format, pixels = reading.format, reading.pixels
+        classes, codes = encode(labels)
+        data, key = TrainingSet(Views(pixels), codes), data_digest(pixels, codes)
+        if start:
+            key = digest({}, [key, [digest(*fitted.state()) for fitted in start.members]])
+        recipe = replace(recipe, fusion=None) if space_only else recipe
+        return cls(recipe, members, sample_format, classes, data, key, groups, start=start)
 
     @cached_property
-    def members(self) -> list[Member]:
-        """All that is trained: the ensemble's members, and then their rehearsals."""
-        if self.space_only:
-            return [replace(member, svm=None) for member in self.recipe.siamese_members]
-        return self.recipe.members + self.recipe.rehearsals
+    def copies(self) -> Copies:
+        return find_copies(self.data.images())
 
-    @property
-    def workload(self) -> Workload:
-        channels = self.sample_format.channels
-        return Workload(channels, len(self.classes), len(self.codes), 0, self.device)
+    @cached_property
+    def merged_groups(self) -> np.ndarray:
+        """One number for the samples that no inner fold may part: a group, with its copies."""
+        return self.copies.linked_with(self.groups)
 
-    @property
-    def key(self) -> str:
-        """A hash of the data and of every member."""
-        return digest({}, self._keys)[:32]
+    @cached_property
+    def folds(self) -> InnerFolds:
+        return inner_folds(self.data.codes, self.merged_groups)
 
-    def run(self, folder: Path | None = None) -> Ensemble:
-        """With a ``folder``, checkpoints and finished members are kept there and resumed."""
-        data = TrainingSet(Views(self.pixels, self.copies.linked_with(self.groups)), self.codes)
-        recipe, fitted, records = self.recipe, [], []
-        with stage("Members", len(self.members)) as advance:
-            for number, member in enumerate(self.members):
-                if folder:
-                    result, record = self._resume(member, data, folder, self._keys[number])
-                else:
-                    result, record = _fit(member, data, Fitting(recipe.seed, self.device))
-                fitted.append(result)
-                records.append(record)
-                advance(1)
-        fusion = None
-        if not self.space_only:
-            count = len(recipe.members)
-            fusion = recipe.fuse(recipe.members, records[:count], self.codes)
-            if recipe.rehearsals:
-                rehearsed = recipe.rehearsals, records[count:]
-                fusion = calibrated(fusion, recipe.members, *rehearsed, self.codes)
-            del fitted[count:]
+    def workload(self, device: torch.device) -> Workload:
+        sizes = self.data.channels, len(self.classes), len(self.data), len(self.test or ())
+        return Workload(*sizes, device, self.recipe.calibration(self.folds.one_suffices))
+
+    @cached_property
+    def jobs(self) -> list[Job]:
+        """One for each member."""
+        keeps_scores = self.recipe.fusion == "sum" and is_mixed(self.members)
+        starts = {fitted.name: fitted for fitted in self.start.members} if self.start else {}
+        shared = self.data, self.test, self.data_key, self.recipe.seed, self.repeat, keeps_scores
+        return [Job(*self._runs(m), *shared, starts.get(str(m))) for m in self.members]
+
+    def fusion(self, outcomes: Mapping[Member, Outcome]) -> Fusion:
+        """Of these members, by the recipe's rule."""
+        members, records = list(outcomes), [each.arrays for each in outcomes.values()]
+        earlier = None
+        if self.start and (old := self.start.fusion) and old.temperature:
+            earlier = old.weights / old.temperature
+        balanced = self.recipe.class_weight == "balanced"
+        validation = Validation.of(records, self.data.codes, self.merged_groups, balanced, earlier)
+        if self.recipe.fusion == "weighted":
+            return weighted_by_validation(members, validation)
+        training = [record["scores"] for record in records] if is_mixed(members) else []
+        return plain_sum(members, training, validation)
+
+    @cached_property
+    def novelty(self) -> Novelty:
+        return Novelty.fit(self.data.textures(), self.merged_groups)
+
+    def ensemble(self, outcomes: Mapping[Job, Outcome], device: torch.device) -> Ensemble:
+        """The model, from the outcomes of the `jobs`."""
+        code = {name: each for member in self.members for name, each in member.code.items()}
+        loading = Loading(self.data.channels, device, code)
+        own = {job.member: outcomes[job] for job in self.jobs}
+        by_networks = np.ones(len(self.data), bool)
+        if self.start:
+            by_networks[:] = False
+        elif trained := [job.main.held for job in self.jobs if job.member.trains]:
+            by_networks[trained[0]] = not all(np.array_equal(trained[0], each) for each in trained)
+        seen = Seen.of(self.copies.fingerprints, by_networks, self.groups)
         return Ensemble(
-            recipe.settings,
-            recipe.overrides,
+            self.recipe.settings,
+            self.recipe.overrides,
             self.classes,
-            len(self.codes),
+            len(self.data),
             self.sample_format,
-            fitted,
-            fusion,
-            Familiarity.fit(data.statistics(), data.slices),
-            self.copies.fingerprints,
+            [FittedMember.restore(*state_in(each), loading) for each in own.values()],
+            self.fusion(own) if self.recipe.fusion else None,
+            self.novelty,
+            seen.after(self.start.seen) if self.start else seen,
+            self.data_key,
         )
 
+    def _runs(self, member: Member) -> tuple[Run, list[Run]]:
+        """How a member is trained, and how it gets out-of-fold scores."""
+        member = member.resolved(len(self.data), self.data.channels)
+        if not self.recipe.fusion:
+            return Run(member), []
+        if self.start:
+            return Run(member, NONE, self._unseen_folds), []
+        if not member.trains:
+            return Run(member, NONE, self.folds.held), []
+        runs, share = self.recipe.calibration(self.folds.one_suffices)
+        folds = [leaving(self.data.codes, rows, member.least_to_train) for rows in self.folds.held]
+        if not runs:
+            return Run(member, folds[0], folds[:1]), []
+        short = member.shortened(share)
+        return Run(member), [Run(short, rows, [rows]) for rows in folds[:runs] if len(rows)]
+
     @cached_property
-    def _keys(self) -> list[str]:
-        data = data_key(self.pixels, self.codes)
-        return [work_key(m, self.recipe.seed, data, self.groups) for m in self.members]
-
-    def _resume(
-        self, member: Member, data: TrainingSet, folder: Path, key: str
-    ) -> tuple[Fitted, Arrays]:
-        if (path := folder / f"{key}.member").exists():
-            arrays, notes = load_arrays(path, _KIND)
-            modules = {network.name: network for network in self.recipe.networks}
-            fitted = restore_member(arrays, notes, Loading(data.channels, self.device, modules))
-            record = under("record", arrays)
-        else:
-            fitting = Fitting(
-                self.recipe.seed, self.device, checkpoints=checkpoints_in(folder, key)
-            )
-            fitted, record = _fit(member, data, fitting)
-            arrays, notes = fitted.state()
-            save_arrays(path, _KIND, arrays | prefixed("record", record), notes)
-        discard_checkpoints(folder, key)
-        return fitted, record
-
-
-def _fit(member: Member, data: TrainingSet, fitting: Fitting) -> tuple[Fitted, Arrays]:
-    """Keeps only what the fusion needs of the record."""
-    fitted, record = fit_member(member, data, fitting)
-    return fitted, {name: record[name] for name in record.keys() - {"pictures", "features"}}
-
-
-def check_members(members: Iterable[Member], channels: int, device: torch.device) -> None:
-    """Try one batch through every network, so that none fails after others have trained."""
-    with quiet():
-        for member in dict.fromkeys(member.trial for member in members):
-            member.check(channels, device)
-
-
-def costs_of(members: Iterable[Member], workload: Workload) -> Iterator[Cost]:
-    """The cost of each, as it is known. Members that differ only in k or input are timed once."""
-    of_trial: dict[Member, Cost] = {}
-    for trial in (member.trial for member in members):
-        if trial not in of_trial:
-            with quiet():
-                of_trial[trial] = trial.cost(workload)
-        yield of_trial[trial]
-        if of_trial[trial].is_shared:
-            of_trial[trial] = Cost(0.0)
+    def _unseen_folds(self) -> list[np.ndarray]:
+        """Thirds of the samples that the kept networks never saw, nor any of their group."""
+        assert self.start
+        groups = self.merged_groups
+        is_seen = self.start.seen_by_networks(self.data.images(), self.groups)
+        is_new = ~np.isin(groups, groups[is_seen])
+        thirds = inner_folds(self.data.codes, groups, in_thirds=True).held
+        return [new for rows in thirds if len(new := rows[is_new[rows]])]

@@ -6,16 +6,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.special import softmax
 
-from nanni_port.model.evidence import fit_weights, pooled_evidence
-from nanni_port.model.member import Member
-from nanni_port.model.slices import HELD_OUT
-from nanni_port.store.weights import Arrays
+from nanni_port.model.calibration import Validation
+from nanni_port.model.members import Member
 
 TIE = -1
-# A held-out sample is scored by one member of a group, and a new one by the mean of them all, which
-# is less noisy. On inner splits of four sets, a mean of three earned 1.5 to 1.6 times the weight
-# beside other groups, and raised the sum of the weights by a twentieth. As powers of its size:
-_RELATIVE_GAIN, _TOTAL_GAIN = 0.4, 0.1
+RULES = ("weighted", "sum")
+_TRUST_IF_UNFAMILIAR = 1 / 3  # how much of its lead over an even guess such a sample keeps, at most
 
 
 def winners(scores: np.ndarray) -> np.ndarray:
@@ -33,25 +29,32 @@ class Fusion(NamedTuple):
 
     weights: np.ndarray  # one for each member
     offset: float = 0.0
-    sharpness: float | None = None  # turns the sum into logits; None if it is not calibrated
+    temperature: float | None = None  # the sum over it gives logits; None if it is not calibrated
 
     def __call__(self, scores: Sequence[np.ndarray]) -> np.ndarray:
         """The members' scores, each samples × classes, as one such matrix."""
         terms = (weight * each for weight, each in zip(self.weights, scores, strict=True))
         return sum(terms, np.array(self.offset))
 
-    def probabilities(self, fused: np.ndarray) -> np.ndarray:
-        """Samples × classes, from the fused scores. All NaN if there is no calibration."""
-        if self.sharpness is None:
+    def probabilities(self, fused: np.ndarray, unfamiliarity: np.ndarray) -> np.ndarray:
+        """Samples × classes, from the fused scores. All NaN if there is no calibration.
+
+        The calibration knows nothing of unfamiliar samples, so theirs are drawn toward even odds.
+        """
+        if self.temperature is None:
             return np.full(fused.shape, np.nan)
-        return softmax(self.sharpness * fused, axis=1)
+        shares = softmax(fused / self.temperature, axis=1)
+        rows, even = unfamiliarity > 1, 1 / fused.shape[1]
+        trust = _TRUST_IF_UNFAMILIAR / unfamiliarity[rows, np.newaxis].clip(max=10)
+        shares[rows] = even + trust * (shares[rows] - even)
+        return shares
 
     def to_json(self) -> dict[str, Any]:
         return self._asdict() | {"weights": self.weights.tolist()}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(np.array(stored["weights"]), stored["offset"], stored["sharpness"])
+        return cls(np.array(stored["weights"], float), stored["offset"], stored["temperature"])
 
     def standardised(self, training_scores: Sequence[np.ndarray], weight: float) -> Self:
         """The same rule at mean 0 and deviation ``weight``, over the whole training matrix."""
@@ -60,49 +63,32 @@ class Fusion(NamedTuple):
         return type(self)(self.weights * scale, float((self.offset - fused.mean()) * scale))
 
 
-def sum_rule(members: Sequence[Member], records: Sequence[Arrays], codes: np.ndarray) -> Fusion:
-    """The paper's fusion. ``records`` are from `Member.fit`, on samples of classes ``codes``."""
-    is_cnn = [member.gives_probabilities for member in members]
-    return weighted_sum([1.0] * len(members), is_cnn, [record["scores"] for record in records])
+def is_mixed(members: Sequence[Member]) -> bool:
+    """Whether CNNs stand beside other members, so that `plain_sum` needs the training scores."""
+    return len({member.classifier is None for member in members}) > 1
 
 
-def weigh_by_evidence(
-    members: Sequence[Member], records: Sequence[Arrays], codes: np.ndarray
+def plain_sum(
+    members: Sequence[Member], training_scores: Sequence[np.ndarray], validation: Validation
 ) -> Fusion:
-    """A weight for each group of members, from their scores on samples that they held out.
-
-    The weights have mean 1, so alike members are plainly summed.
-    """
-    groups = [member.group for member in members]
-    priors = {member.group: member.prior for member in members}
-    scores, rows = pooled_evidence(groups, records)
-    found = fit_weights(scores, codes[rows], np.array(list(priors.values())))
-    if len(rows):
-        sizes = np.minimum([groups.count(group) for group in priors], len(HELD_OUT))
-        raised = found * sizes**_RELATIVE_GAIN
-        found = raised / raised.sum() * (found @ sizes**_TOTAL_GAIN)
-    each = dict(zip(priors, found, strict=True))
-    weights = np.array([each[group] / groups.count(group) for group in groups])
-    return Fusion(weights / weights.mean(), 0.0, float(weights.mean()) if len(rows) else None)
-
-
-def calibrated(
-    fusion: Fusion,
-    members: Sequence[Member],
-    rehearsals: Sequence[Member],
-    records: Sequence[Arrays],
-    codes: np.ndarray,
-) -> Fusion:
-    """``fusion`` of ``members``, with a sharpness from the ``records`` of their ``rehearsals``."""
-    families = [rehearsal.family for rehearsal in rehearsals]
-    scores, rows = pooled_evidence(families, records)
-    if not len(rows):
+    """The paper's fusion, with a temperature from the members' ``validation``."""
+    is_cnn = [member.classifier is None for member in members]
+    fusion = weighted_sum([1.0] * len(members), is_cnn, training_scores)
+    if not validation.can_calibrate:
         return fusion
-    of_members = np.array([member.family for member in members])
-    weights = np.array([fusion.weights[of_members == f].sum() for f in dict.fromkeys(families)])
-    mean = np.tensordot(weights / weights.sum(), scores, 1)
-    sharpness = fit_weights(mean[np.newaxis], codes[rows], np.ones(1))[0] / weights.sum()
-    return fusion._replace(sharpness=float(sharpness))
+    total = fusion.weights.sum()
+    scale = validation.fit_weights(fusion.weights[np.newaxis] / total, np.ones(1))[0]
+    return fusion._replace(temperature=float(total / scale))
+
+
+def weighted_by_validation(members: Sequence[Member], validation: Validation) -> Fusion:
+    """A weight for each kind of member. The weights have mean 1."""
+    priors = {member.kind: member.prior for member in members}
+    belongs = np.array([[member.kind == kind for member in members] for kind in priors])
+    means = belongs / belongs.sum(axis=1, keepdims=True)
+    weights = validation.fit_weights(means, np.array(list(priors.values()))) @ means
+    temperature = float(1 / weights.mean()) if validation.can_calibrate else None
+    return Fusion(weights / weights.mean(), 0.0, temperature)
 
 
 def weighted_sum(

@@ -12,14 +12,15 @@ import numpy as np
 from nanni_port.compat.options import choice, real_number, switch
 from nanni_port.engine.devices import PRECISIONS
 from nanni_port.errors import InputError, one_of, whole_number
-from nanni_port.model.presets import SMALL
+from nanni_port.model.fusion import RULES
+from nanni_port.model.members import Member
 from nanni_port.networks.cnn import ECNN, PLACES365
 from nanni_port.networks.registry import Architecture, find_network
 from nanni_port.networks.toolbox import FUSIONS, is_layer_string
 from nanni_port.toolbox.clustering import TYPES
 
 INPUTS = {"hasc": ("hasc",), "raw": ("raw",), "both": ("hasc", "raw")}
-_GROUPS = FUSIONS | {"Small": SMALL, "none": ()}
+_GROUPS = FUSIONS | {"Small": ("Small80", "Small104", "Small144"), "none": ()}
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
 
 
@@ -29,8 +30,10 @@ def checked_options(options: dict[str, Any]) -> dict[str, Any]:
         name: _CHECKS[name](name, value) if name in _CHECKS and value is not None else value
         for name, value in options.items()
     }
-    checked["cnns"] = _cnns(checked.get("cnns", ()), checked.get("places365"))
-    TYPES[checked.get("clustering", "k-means")](list(checked.get("clustering_options", ())))
+    if "cnns" in checked:
+        checked["cnns"] = _cnns(checked["cnns"], checked.get("places365"))
+    if isinstance(clustering := checked.get("clustering"), str):
+        TYPES[clustering](list(checked["clustering_options"]))
     return checked
 
 
@@ -46,12 +49,20 @@ def architectures(networks: Any) -> tuple[Architecture, ...]:
             (g for name, g in _GROUPS.items() if name.lower() == str(each).lower()), [each]
         )
         for network in map(find_network, group):
-            if network.code is not None:
+            if network.code is not None and not isinstance(each, Architecture):
                 modules[network.name] += 1
                 count = modules[network.name]
                 network = replace(network, name=f"{network.name} {count}") if count > 1 else network
             found.append(network)
     return _distinct(found)
+
+
+def own_code(networks: Any, members: Any) -> dict[str, Any]:
+    """The networks and members that a user supplies for a saved model, by name."""
+    code = {each.name: each for each in architectures(() if networks is None else networks)}
+    for member in () if members is None else _members("members", members):
+        code |= member.code
+    return code
 
 
 def split_list(text: str) -> list[Any]:
@@ -79,6 +90,20 @@ def _distinct(values: Iterable[Any]) -> tuple[Any, ...]:
     return tuple(dict.fromkeys(values))
 
 
+def _members(name: str, value: Any) -> tuple[Member, ...]:
+    """From members or their classes, from lists of these, or from a preset."""
+    value = getattr(value, "members", value)
+    if isinstance(value, list | tuple):
+        if not value:
+            raise InputError("Give at least one member.")
+        return tuple(member for each in value for member in _members(name, each))
+    if isinstance(value, type) and issubclass(value, Member):
+        value = value()
+    if not isinstance(value, Member):
+        raise InputError(f"Give members such as DescriptorMember(), not {value!r}.")
+    return (value,)
+
+
 def _k_values(name: str, value: Any) -> tuple[int, ...]:
     if not (values := _distinct(whole_number(name, k) for k in _items(value))):
         raise InputError("Give at least one k.")
@@ -86,7 +111,7 @@ def _k_values(name: str, value: Any) -> tuple[int, ...]:
 
 
 def _among(choices: Iterable[str], name: str, value: Any) -> Any:
-    one_of(name.replace("cnn_", "CNN "), value, list(choices))
+    one_of(name.replace("cnn_", "CNN ").replace("_", " "), value, list(choices))
     return value
 
 
@@ -133,7 +158,12 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "cnn_input": partial(_among, INPUTS),
     "precision": partial(_among, PRECISIONS),
     "batch_size": whole_number,
-    "clustering": lambda name, value: choice("clustering type", value, TYPES),
+    "clustering": lambda name, value: (
+        value if callable(value) else choice("clustering type", value, TYPES)
+    ),
+    "members": _members,
+    "fusion": partial(_among, RULES),
+    "class_weight": partial(_among, ["balanced"]),
     "clustering_options": _clustering_options,
     **dict.fromkeys(("places365", "weights"), lambda name, value: str(value)),
     **dict.fromkeys(("iterations", "seed", "epochs"), partial(whole_number, least=0)),

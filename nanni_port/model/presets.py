@@ -1,69 +1,52 @@
-"""The presets, as data."""
+"""The presets, as lists of members."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from nanni_port.model.descriptor import DescriptorMember
-from nanni_port.model.fixed import FixedMember
-from nanni_port.model.frozen import FrozenMember
-from nanni_port.model.fusion import Fusion, sum_rule, weigh_by_evidence
-from nanni_port.model.member import Member
-from nanni_port.model.svm import StandardisedSvm, SvmSettings, UnitRangeSvm
+from nanni_port.model.classifiers import RbfSvm, Ridge
+from nanni_port.model.members import DescriptorMember, FrozenMember, Member, SiameseMember
 from nanni_port.networks.toolbox import FUSIONS
-from nanni_port.store.weights import Arrays
-from nanni_port.training import BalancedBatches, Objective, RandomPairs
+from nanni_port.training import Prototypes, RandomPairs
 
 K_VALUES = (15, 30, 45, 60)
-SMALL = ("Small80", "Small104", "Small144")
-_ON_STATISTICS = StandardisedSvm(cost=10.0, width=0.25, floor=0.02)
 
 
 @dataclass(frozen=True)
 class Preset:
-    """A Siamese member for each network and k, and members on features that need no training."""
+    """A list of members, and how they are fused. Options such as ``iterations`` change them all.
 
-    networks: tuple[str, ...]
-    k: tuple[int, ...]
-    input: str
-    objective: Objective
-    svm: SvmSettings
-    fuse: Callable[[Sequence[Member], Sequence[Arrays], np.ndarray], Fusion]
-    holds_out: bool = True  # whether members hold a slice out. If not, shorter rehearsals do
-    grows: bool = True  # whether the networks and the number of samples set the iterations
-    precision: str = "auto"
-    fixed: tuple[FixedMember, ...] = ()
+    Parameters
+    ----------
+    members : list of nanni_port.model.members.Member
+    fusion : "weighted" or "sum"
+        A weight for each kind of member, from held-out samples; or the paper's plain sum.
+    published : bool
+        Follow the paper: every network trains on the whole training set.
+    name : str
+        In results.
+    """
+
+    members: Sequence[Member]
+    fusion: str = "weighted"
+    published: bool = False
+    name: str = "custom"
 
 
+_MULTI_SCALE = SiameseMember("MultiScale", grows=True)
+_FLAT = Ridge(cost=100.0, width=0.1)
+_PAPER = [
+    SiameseMember(name, "hasc", RandomPairs(), Prototypes(k), "float32", None, classifier=RbfSvm())
+    for name in FUSIONS["F_NN6"]
+    for k in K_VALUES
+]
+_BEST = [
+    SiameseMember("ConvNeXt-Atto", grows=True),
+    _MULTI_SCALE,
+    FrozenMember("ConvNeXt-Tiny", classifier=_FLAT),
+    FrozenMember("DINOv2-Small", classifier=_FLAT),
+]
 PRESETS = {
-    "paper": Preset(
-        FUSIONS["F_NN6"],
-        K_VALUES,
-        "hasc",
-        RandomPairs(),
-        UnitRangeSvm(),
-        sum_rule,
-        holds_out=False,
-        grows=False,
-        precision="float32",
-    ),
-    "quick": Preset(
-        ("MultiScale",),
-        (15,),
-        "raw",
-        BalancedBatches(),
-        _ON_STATISTICS,
-        weigh_by_evidence,
-        fixed=(DescriptorMember(),),
-    ),
-    "best": Preset(
-        ("ConvNeXt-Atto", "MultiScale"),
-        (15,),
-        "raw",
-        BalancedBatches(),
-        _ON_STATISTICS,
-        weigh_by_evidence,
-        fixed=(FrozenMember(network="ConvNeXt-Tiny"), FrozenMember(network="DINOv2-Small")),
-    ),
+    "paper": Preset(_PAPER, "sum", published=True, name="paper"),
+    "quick": Preset([_MULTI_SCALE, DescriptorMember()], name="quick"),
+    "best": Preset(_BEST, name="best"),
 }

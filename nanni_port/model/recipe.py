@@ -1,38 +1,42 @@
 """A preset with the options that override it, and the members that result."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from nanni_port.errors import InputError, one_of
-from nanni_port.model.cnn import CnnMember
-from nanni_port.model.descriptor import DescriptorMember
-from nanni_port.model.fusion import Fusion
-from nanni_port.model.member import Member
+from nanni_port.model.members import (
+    CnnMember,
+    DescriptorMember,
+    FrozenMember,
+    Member,
+    SiameseMember,
+)
 from nanni_port.model.options import INPUTS, checked_options
-from nanni_port.model.presets import PRESETS
-from nanni_port.model.siamese import SiameseMember
-from nanni_port.model.slices import REHEARSED
+from nanni_port.model.presets import PRESETS, Preset
 from nanni_port.networks.cnn import PLACES365
 from nanni_port.networks.registry import Architecture
-from nanni_port.store.weights import Arrays
 from nanni_port.training import Objective
 from nanni_port.training.fine_tuning import FineTuning
-from nanni_port.training.prototypes import Prototypes
 
 _OF_OBJECTIVE = ("iterations", "batch_size", "learning_rate", "grad_decay", "grad_decay_sq")
+# How many calibration runs a network gets, and each one's share of its training.
+_AS_PUBLISHED, _ON_SMALL_SETS = (1, 1 / 6), (3, 1 / 4)
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Every option, checked. None leaves the choice to the network, the data or the SVM."""
+    """Every option, checked. None leaves the choice to the network, the data or the classifier.
 
-    preset: str
+    Only those that are ``given`` change the members of ``base``. The others describe them.
+    """
+
+    base: Preset = field(repr=False)
+    given: frozenset[str] = field(compare=False)
     networks: tuple[Architecture, ...]
     k: tuple[int, ...]
     input: str
@@ -42,13 +46,15 @@ class Recipe:
     learning_rate: float | None
     grad_decay: float
     grad_decay_sq: float
-    clustering: str = "k-means"
-    clustering_options: tuple[Any, ...] = ()
-    unsupervised: bool = False
+    clustering: Any
+    clustering_options: tuple[Any, ...]
+    unsupervised: bool
+    precision: str
+    fusion: str | None  # None for a space with no classifier
     svm_c: float | None = None
     svm_gamma: float | None = None
+    class_weight: str | None = None
     seed: int = 0
-    precision: str = "float32"
     cnns: tuple[str, ...] = ()
     cnn_input: str = "raw"
     epochs: int = 20
@@ -56,32 +62,31 @@ class Recipe:
     places365: str | None = None
     weights: str | None = None
 
+    @property
+    def preset(self) -> str:
+        return self.base.name
+
     @cached_property
     def siamese_members(self) -> list[SiameseMember]:
-        clustering = self.clustering, self.clustering_options, self.unsupervised
-        svm = self._with_svm_options(PRESETS[self.preset].svm)
-        return [
-            SiameseMember(
-                network.with_weights_from(self.weights),
-                view,
-                self._objective_for(network),
-                Prototypes(k, *clustering),
-                svm,
-                self.precision,
-                grows=self.iterations is None,
-            )
-            for view in INPUTS[self.input]
-            for network in self.networks
-            for k in self.k
-        ]
+        members = _siamese(self.base.members)
+        if "networks" in self.given:
+            members = members or _siamese(PRESETS["quick"].members)
+        if "k" in self.given:
+            members = [
+                replace(m, prototypes=replace(m.prototypes, k=k)) for m in members for k in self.k
+            ]
+        if "networks" in self.given:
+            members = [replace(m, network=each) for each in self.networks for m in members]
+        if "input" in self.given:
+            members = [replace(m, input=each) for each in INPUTS[self.input] for m in members]
+        return list(dict.fromkeys(map(self._with_options, members)))
 
     @cached_property
     def cnn_members(self) -> list[CnnMember]:
-        training = _overridden(
-            FineTuning(self.epochs, self.augment_cnns), learning_rate=self.learning_rate
-        )
+        rate = {"learning_rate": self.learning_rate} if "learning_rate" in self.given else {}
+        tuning = FineTuning(self.epochs, self.augment_cnns, **rate)  # type: ignore[arg-type]
         return [
-            self._with_weights(CnnMember(name, view, training, self.precision))
+            self._with_weights(CnnMember(name, view, tuning, self.precision))
             for view in INPUTS[self.cnn_input]
             for name in self.cnns
         ]
@@ -89,35 +94,22 @@ class Recipe:
     @cached_property
     def members(self) -> list[Member]:
         """With no network of any sort, the descriptor alone."""
-        preset = PRESETS[self.preset]
-        members: list[Member] = [*self.siamese_members]
-        for fixed in preset.fixed or ([] if members or self.cnns else [DescriptorMember()]):
-            own = fixed.running(self.precision, self.weights)
-            members.append(replace(own, svm=self._with_svm_options(own.svm)))
-        members += self.cnn_members
-        if not preset.holds_out:
-            return members
-        groups = [member.group for member in members]
-        return [m.holding_out(groups[:i].count(m.group)) for i, m in enumerate(members)]
+        others = [each for each in self.base.members if not isinstance(each, SiameseMember)]
+        if not (self.siamese_members or others or self.cnns):
+            others = [DescriptorMember()]
+        members = [*self.siamese_members, *map(self._with_options, others), *self.cnn_members]
+        if twice := [name for name, n in Counter(map(str, members)).items() if n > 1]:
+            raise InputError(f"Two members are both named {twice[0]}. Leave one out.")
+        return members
 
-    @property
-    def rehearsals(self) -> list[Member]:
-        """Stand-ins that hold samples out, for members that do not, at a sixth of their cost."""
-        families: dict[str, list[Member]] = {}
-        for member in self.members:
-            if not member.held_out:
-                families.setdefault(member.family, []).append(member)
-        return [
-            member.holding_out(turn).shortened(len(own) / REHEARSED / len(own[::REHEARSED]))
-            for own in families.values()
-            for turn, member in enumerate(own[::REHEARSED])
-        ]
+    def calibration(self, one_fold_suffices: bool) -> tuple[int, float]:
+        """How many shorter runs validate a network, and each one's share of its training.
 
-    def fuse(
-        self, members: Sequence[Member], records: Sequence[Arrays], codes: np.ndarray
-    ) -> Fusion:
-        """The preset's fusion of ``members``, from what they recorded on classes ``codes``."""
-        return PRESETS[self.preset].fuse(members, records, codes)
+        With none, the network itself leaves a fold out.
+        """
+        if self.base.published:
+            return _AS_PUBLISHED
+        return (0, 0.0) if one_fold_suffices else _ON_SMALL_SETS
 
     @property
     def least_per_class(self) -> tuple[int, str]:
@@ -127,30 +119,56 @@ class Recipe:
     @property
     def settings(self) -> dict[str, Any]:
         """Every option as JSON, with no path in it."""
-        settings = {each.name: getattr(self, each.name) for each in fields(self)}
-        del settings["weights"]  # their checksums show that they are the ones that would download
-        return settings | {
-            "networks": tuple(network.name for network in self.networks),
-            "objective": _objective_name(self.objective),
-            "places365": self.places365 and Path(self.places365).name,
+        # The weights' checksums show that they are the ones that would download.
+        options = {each.name for each in fields(self)} - {"base", "given", "weights"}
+        settings = {
+            each.name: getattr(self, each.name) for each in fields(self) if each.name in options
         }
+        is_own = self.base is not PRESETS.get(self.preset)
+        return (
+            {"preset": self.preset}
+            | settings
+            | {
+                "networks": tuple(network.name for network in self.networks),
+                "objective": _objective_name(self.objective),
+                "clustering": _name(self.clustering),
+                "places365": self.places365 and Path(self.places365).name,
+                "members": tuple(map(str, self.base.members)) if is_own else None,
+            }
+        )
 
     @cached_property
     def overrides(self) -> dict[str, Any]:
         """The `settings` that are not the preset's."""
-        usual = make_recipe(self.preset).settings
+        usual = make_recipe(self.base).settings | {"members": None}
         return {name: value for name, value in self.settings.items() if value != usual[name]}
 
     def __str__(self) -> str:
         return describe_recipe(self.preset, self.overrides)
 
-    def _objective_for(self, network: Architecture) -> Objective:
-        own = {name: getattr(self, name) for name in _OF_OBJECTIVE}
-        usual = {"iterations": network.iterations} if self.iterations is None else {}
-        return replace(self.objective, **own | usual)
+    def _with_options[M: Member](self, member: M) -> M:
+        changes: dict[str, Any] = {}
+        if member.classifier:
+            own = self._chosen(cost="svm_c", gamma="svm_gamma")
+            own |= {"balanced": True} if self.class_weight == "balanced" else {}
+            changes["classifier"] = replace(member.classifier, **own)
+        if isinstance(member, FrozenMember):
+            changes |= self._chosen("precision", "weights")
+        if isinstance(member, SiameseMember):
+            objective = self.objective if "objective" in self.given else member.objective
+            clustering = self._chosen("clustering", "unsupervised", options="clustering_options")
+            changes |= self._chosen("precision") | {
+                "network": member.network.with_weights_from(self.weights),
+                "objective": replace(objective, **self._chosen(*_OF_OBJECTIVE)),
+                "prototypes": replace(member.prototypes, **clustering),
+                "grows": member.grows and not self.given & {"iterations", "objective"},
+            }
+        return replace(member, **changes)
 
-    def _with_svm_options[T](self, svm: T) -> T:
-        return _overridden(svm, cost=self.svm_c, gamma=self.svm_gamma)
+    def _chosen(self, *options: str, **renamed: str) -> dict[str, Any]:
+        """The values of those of the options that were given."""
+        names = dict(zip(options, options, strict=True)) | renamed
+        return {name: getattr(self, own) for name, own in names.items() if own in self.given}
 
     def _with_weights(self, member: CnnMember) -> CnnMember:
         if member.network != PLACES365:
@@ -159,19 +177,34 @@ class Recipe:
         return replace(member, weights=self.places365, checksum=checksum)
 
 
-def make_recipe(preset: str, **options: Any) -> Recipe:
-    """Check every option. None keeps the preset's."""
-    one_of("preset", preset, PRESETS)
-    usual = PRESETS[preset]
+def make_recipe(preset: str | Preset, members: Any = None, **options: Any) -> Recipe:
+    """Check every option. None keeps the preset's, and ``members`` replaces its list."""
+    if not isinstance(preset, Preset):
+        one_of("preset", preset, PRESETS)
+        preset = PRESETS[preset]
+    if preset is not PRESETS.get(preset.name) or members is not None:
+        own = checked_options({"members": preset.members if members is None else members})
+        preset = replace(preset, members=own["members"])
     given = {name: value for name, value in options.items() if value is not None}
-    defaults = {name: getattr(usual, name) for name in ("networks", "k", "input", "precision")}
-    if usual.grows and "objective" not in given:
-        defaults["iterations"] = None
-    objective = given.setdefault("objective", usual.objective)
+    siamese = _siamese(preset.members)
+    first = (siamese or _siamese(PRESETS["quick"].members))[0]
+    objective = given.get("objective", first.objective)
     if not isinstance(objective, Objective):
         raise InputError(f"Give an objective such as BalancedBatches(), not {objective!r}.")
-    defaults = {name: getattr(objective, name) for name in _OF_OBJECTIVE} | defaults
-    return Recipe(preset, **checked_options(defaults | given))
+    usual = {name: getattr(objective, name) for name in _OF_OBJECTIVE} | {
+        "networks": [member.network for member in siamese],
+        "k": [member.prototypes.k for member in siamese or [first]],
+        "input": "both" if len({member.input for member in siamese}) > 1 else first.input,
+        "objective": objective,
+        "clustering": first.prototypes.clustering,
+        "clustering_options": first.prototypes.options,
+        "unsupervised": first.prototypes.unsupervised,
+        "precision": first.precision,
+        "fusion": preset.fusion,
+    }
+    if first.grows and "objective" not in given:
+        usual["iterations"] = None
+    return Recipe(preset, frozenset(given), **checked_options(usual | given))
 
 
 def describe_recipe(preset: str, overrides: dict[str, Any]) -> str:
@@ -188,19 +221,19 @@ def describe_recipe(preset: str, overrides: dict[str, Any]) -> str:
     return f"preset {preset}" + (f" ({changed})" if changed else "")
 
 
-def _overridden(specification: Any, **values: Any) -> Any:
-    return replace(specification, **{n: value for n, value in values.items() if value is not None})
+def _siamese(members: Iterable[Member]) -> list[SiameseMember]:
+    return [member for member in members if isinstance(member, SiameseMember)]
+
+
+def _name(value: Any) -> Any:
+    return getattr(value, "__name__", type(value).__name__) if callable(value) else value
 
 
 def _objective_name(objective: Objective) -> str:
     """Its type, with whichever of its own fields are not the defaults."""
-    own = {
-        each.name: getattr(objective, each.name)
+    shown = ", ".join(
+        f"{each.name}={_name(getattr(objective, each.name))}"
         for each in fields(objective)
         if each.name not in _OF_OBJECTIVE and getattr(objective, each.name) != each.default
-    }
-    shown = ", ".join(
-        f"{n}={getattr(v, '__name__', type(v).__name__) if callable(v) else v}"
-        for n, v in own.items()
     )
     return type(objective).__name__ + (f"({shown})" if shown else "")

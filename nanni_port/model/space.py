@@ -14,7 +14,7 @@ from nanni_port.toolbox.get_dissimilarity_space import get_dissimilarity_space
 from nanni_port.toolbox.predict_siamese import FcParams
 
 
-@dataclass
+@dataclass(repr=False)
 class Space:
     """Scores images against prototypes. A score near 1 means *same class*.
 
@@ -27,37 +27,56 @@ class Space:
         ``FcWeights`` (1, features) and ``FcBias`` (1, 1).
     prototypes : array of shape (features, prototypes)
         Their embeddings, class after class.
+    most_read : int or None
+        The most prototypes that `features` uses.
     """
 
     network: Network
     input: str
     head: FcParams
     prototypes: np.ndarray
+    most_read: int | None = None
 
     def __post_init__(self) -> None:
         self.prototypes = np.asfortranarray(self.prototypes)  # the projection's own order
+
+    def __repr__(self) -> str:
+        features, count = self.prototypes.shape
+        return f"<Space of {count} prototypes with {features} features, on {self.input} images>"
 
     def images(self, part: Part) -> LazyImages:
         return part.images(self.input, self.network.input_shape[1])
 
     def transform(self, part: Part) -> np.ndarray:
         """Samples × prototypes."""
-        images, cells = self.images(part), [self.prototypes]
-        return get_dissimilarity_space(images, [], [], self.network, self.head, None, cells)[0]
+        return self._projected(part, self.prototypes)
 
     def features(self, part: Part) -> np.ndarray:
-        """What an SVM reads: `transform`, and then the network's statistics, if it has any."""
+        """What a classifier reads: scores with prototypes, then the network's statistics."""
         if not self.network.statistics:
-            return self.transform(part)
+            return self._projected(part, self._read).astype(self.prototypes.dtype)
         return self.features_of(describe(self.network, self.images(part)))
 
     def features_of(self, described: np.ndarray) -> np.ndarray:
         """`features` for images that have been through `describe`."""
         embeddings, statistics = np.hsplit(described, [self.network.features])
-        arrays = embeddings, self.prototypes.T, self.head["FcWeights"][0], self.head["FcBias"][0]
+        arrays = embeddings, self._read.T, self.head["FcWeights"][0], self.head["FcBias"][0]
         tensors = (torch.from_numpy(np.array(array, self.prototypes.dtype)) for array in arrays)
-        return np.hstack([similarity(*tensors).numpy(), statistics], dtype=np.float64)
+        return np.hstack([similarity(*tensors).numpy(), statistics])
 
     def within(self, features: np.ndarray) -> np.ndarray:
-        """The columns of `features` that are `transform`'s."""
-        return features[:, : self.prototypes.shape[1]]
+        """The columns of `features` that are scores with prototypes."""
+        return features[:, : self._read.shape[1]]
+
+    @property
+    def _read(self) -> np.ndarray:
+        count = self.prototypes.shape[1]
+        if not self.most_read or count <= self.most_read:
+            return self.prototypes
+        return self.prototypes[:, np.arange(self.most_read) * count // self.most_read]
+
+    def _projected(self, part: Part, prototypes: np.ndarray) -> np.ndarray:
+        images = self.images(part)
+        return get_dissimilarity_space(images, [], [], self.network, self.head, None, [prototypes])[
+            0
+        ]

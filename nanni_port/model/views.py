@@ -1,141 +1,130 @@
 """A set of images in each form that some member wants, each computed once."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from nanni_port.compat.imresize import imresize
 from nanni_port.data.pixels import narrowed
+from nanni_port.data.spool import gather
 from nanni_port.engine.lazy import LazyImages
-from nanni_port.model.pyramid import pyramid_descriptor
-from nanni_port.model.slices import deal_slices
 from nanni_port.model.texture import texture_statistics
 from nanni_port.networks.toolbox import INPUT_SIZE
 from nanni_port.progress import stage
+from nanni_port.store.files import digest
 from nanni_port.toolbox.hasc.hasc_image import hasc_image
 from nanni_port.toolbox.stacks import as_batch, from_batch
 from nanni_port.training.objective import Examples
 
-_MOST_BYTES_KEPT = 2 << 30  # of all views; a larger one is worked out again at each use
 _CHUNK = 128
 
-Features = Callable[[np.ndarray], np.ndarray]  # from N×C×224×224 pixels to N rows
+Pixels = np.ndarray | LazyImages  # N×C×224×224, from 0 to 255
+Features = Callable[[np.ndarray], np.ndarray]  # from pixels to a row for each image
 
 
 class Views:
     """Each view depends on one image alone, so training and test images can share this."""
 
-    def __init__(self, pixels: np.ndarray, units: np.ndarray | None = None) -> None:
-        """``units`` has one number for images that no slice may part: copies, and groups."""
-        self.pixels, self.units = pixels, np.arange(len(pixels)) if units is None else units
-        self._images: dict[tuple[str, int], np.ndarray] = {}
-        self._features: dict[str, np.ndarray] = {}
+    def __init__(self, pixels: Pixels) -> None:
+        self.pixels = pixels
+        self._kept: dict[Hashable, Any] = {("raw", INPUT_SIZE[0]): pixels}
 
-    def images(self, input: str, side: int) -> np.ndarray | LazyImages:
-        if (input, side) == ("raw", INPUT_SIZE[0]):
-            return self.pixels
-        if (input, side) not in self._images:
-            shape, make = (*self.pixels.shape[:2], side, side), partial(self._view, input, side)
-            size = (4 if input == "hasc" else self.pixels.itemsize) * math.prod(shape)
-            if size + sum(view.nbytes for view in self._images.values()) > _MOST_BYTES_KEPT:
-                self._images.clear()
-            if size > _MOST_BYTES_KEPT:
-                return LazyImages(make, shape)
-            self._images[input, side] = self._for_all("Preparing images", make)
-        return self._images[input, side]
+    def images(self, input: str, side: int) -> Pixels:
+        return self.once((input, side), "Preparing images", partial(resized, input, side))
 
-    def once(self, label: str, features: Features) -> np.ndarray:
-        """The ``features`` of every image, which are kept under their ``label``."""
-        if label not in self._features:
-            self._features[label] = self._for_all(label, lambda rows: features(self.pixels[rows]))
-        return self._features[label]
+    def once(self, key: Hashable, label: str, features: Features) -> Any:
+        """The ``features`` of every image, which are kept under ``key``."""
 
-    def _view(self, input: str, side: int, rows: np.ndarray) -> np.ndarray:
-        stack = from_batch(self.pixels[rows])
-        if side != INPUT_SIZE[0] and stack.dtype == np.uint8:
-            stack = imresize(stack, (side, side))
-        elif side != INPUT_SIZE[0]:  # an image of whole values is rounded as it would be alone
-            each = [imresize(narrowed(image), (side, side)) for image in np.moveaxis(stack, 3, 0)]
-            stack = np.stack(each, axis=3, dtype=np.float32)
-        return as_batch(hasc_image(stack, np.float32) if input == "hasc" else stack)
+        def chunks() -> Iterator[np.ndarray]:
+            with stage(label, len(self.pixels)) as advance:
+                for start in range(0, len(self.pixels), _CHUNK):
+                    yield (piece := features(self.pixels[start : start + _CHUNK]))
+                    advance(len(piece))
 
-    def _for_all(self, label: str, make: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        count, result = len(self.pixels), np.empty(0)
-        with stage(label, count) as advance:
-            for start in range(0, count, _CHUNK):
-                piece = make(np.arange(start, min(start + _CHUNK, count)))
-                if start == 0:
-                    result = np.empty((count, *piece.shape[1:]), piece.dtype)
-                result[start : start + _CHUNK] = piece
-                advance(len(piece))
-        return result
+        if key not in self._kept:
+            self._kept[key] = gather(chunks(), len(self.pixels))
+        return self._kept[key]
+
+
+def resized(input: str, side: int, pixels: np.ndarray) -> np.ndarray:
+    stack = from_batch(pixels)
+    if side != INPUT_SIZE[0] and stack.dtype == np.uint8:
+        stack = imresize(stack, (side, side))
+    elif side != INPUT_SIZE[0]:  # an image of whole values is rounded as it would be alone
+        each = [imresize(narrowed(image), (side, side)) for image in np.moveaxis(stack, 3, 0)]
+        stack = np.stack(each, axis=3, dtype=np.float32)
+    return as_batch(hasc_image(stack, np.float32) if input == "hasc" else stack)
 
 
 class Part:
     """Some of the images: all that a member can see while it is fitted or asked."""
 
     def __init__(self, views: Views, rows: np.ndarray | None = None) -> None:
-        self._views = views
-        self._rows = np.arange(len(views.pixels)) if rows is None else rows
+        self.views = views
+        self.rows = np.arange(len(views.pixels)) if rows is None else rows
         self.channels = views.pixels.shape[1]
 
-    @property
-    def pixels(self) -> np.ndarray:
-        return self._views.pixels[self._rows]
-
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.rows)
 
-    def images(self, input: str, side: int) -> LazyImages:
-        whole, rows = self._views.images(input, side), self._rows
+    def images(self, input: str = "raw", side: int = INPUT_SIZE[0]) -> LazyImages:
+        whole, rows = self.views.images(input, side), self.rows
         return LazyImages(lambda at: whole[rows[at]], (len(rows), *whole.shape[1:]))
 
-    def once(self, label: str, features: Features) -> np.ndarray:
+    def once(self, key: Hashable, label: str, features: Features) -> np.ndarray:
         """See `Views.once`."""
-        return self._views.once(label, features)[self._rows]
+        return self.views.once(key, label, features)[self.rows]
 
-    def descriptors(self) -> np.ndarray:
-        return self.once("HASC descriptors", pyramid_descriptor)
+    def textures(self) -> np.ndarray:
+        return self.once("textures", "Textures", texture_statistics)
 
-    def statistics(self) -> np.ndarray:
-        return self.once("Textures", texture_statistics)
+
+class TestSet(Part):
+    """A part to be scored. Its classes only choose which samples the report shows."""
+
+    __test__ = False  # not one for pytest
+
+    def __init__(self, views: Views, truth: np.ndarray, rows: np.ndarray) -> None:
+        super().__init__(views, rows)
+        self.truth = truth
 
 
 class TrainingSet(Part):
-    """A part with its classes, counted from 0. Its members share each class's Gram matrix."""
+    """A part with its classes, counted from 0."""
 
     def __init__(self, views: Views, codes: np.ndarray, rows: np.ndarray | None = None) -> None:
         super().__init__(views, rows)
-        self._all_codes, self.codes = codes, codes[self._rows]
-        self.classes = int(codes.max()) + 1
-        self._examples: dict[tuple[str, int], Examples] = {}
+        self.codes, self.classes = codes, int(codes.max()) + 1
 
-    @cached_property
-    def slices(self) -> np.ndarray:
-        """Each sample's slice. No slice parts a group, or an image from its copies."""
-        return deal_slices(self.codes, self._views.units[self._rows])
-
-    def split(self, slices: tuple[int, ...], least: int = 1) -> tuple[np.ndarray, np.ndarray]:
-        """The positions of the samples outside these slices, and of those inside.
-
-        A class that would keep fewer than ``least`` samples outside keeps them all.
-        """
-        inside = np.isin(self.slices, slices) if slices else np.zeros(len(self), bool)
-        inside &= np.bincount(self.codes[~inside], minlength=self.classes)[self.codes] >= least
-        return np.flatnonzero(~inside), np.flatnonzero(inside)
-
-    def subset(self, rows: np.ndarray) -> "TrainingSet":
-        """The samples at these positions in this set."""
-        if len(rows) == len(self):
+    def without(self, held: np.ndarray) -> "TrainingSet":
+        """This set less the samples at these positions."""
+        if not len(held):
             return self
-        return TrainingSet(self._views, self._all_codes, self._rows[rows])
+        return TrainingSet(self.views, np.delete(self.codes, held), np.delete(self.rows, held))
 
     def examples(self, input: str, side: int) -> Examples:
+        """Members that ask for the same ones share each class's Gram matrix."""
         if (input, side) not in self._examples:
             self._examples[input, side] = Examples(self.images(input, side), self.codes)
         return self._examples[input, side]
+
+    def forget(self) -> None:
+        """Free the memory that `examples` hold."""
+        self._examples.clear()
+
+    @cached_property
+    def _examples(self) -> dict[tuple[str, int], Examples]:
+        return {}
+
+
+def data_digest(pixels: Pixels, codes: np.ndarray) -> str:
+    """SHA-256 of the pixels and the classes."""
+    if isinstance(pixels, np.ndarray):
+        return digest({"pixels": pixels.transpose(0, 2, 3, 1), "codes": codes})
+    starts = range(0, len(pixels), _CHUNK)
+    return digest({"codes": codes}, [digest({"": pixels[i : i + _CHUNK]}) for i in starts])
 
 
 def random_training_set(count: int, channels: int, classes: int = 2) -> TrainingSet:
@@ -144,3 +133,13 @@ def random_training_set(count: int, channels: int, classes: int = 2) -> Training
         256, size=(count, channels, *INPUT_SIZE), dtype=np.uint8
     )
     return TrainingSet(Views(pixels), np.arange(count) % classes)
+
+
+def probe(channels: int) -> Part:
+    """Four fixed patterns. A model keeps what it computed from them, to check later."""
+    rows, columns = np.indices(INPUT_SIZE)
+    patterns = [
+        [((rows + 9 * c) * (columns + 5 * n) // (7 + 30 * n)) % 256 for c in range(channels)]
+        for n in range(4)
+    ]
+    return Part(Views(np.array(patterns, np.uint8)))

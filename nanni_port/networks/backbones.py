@@ -62,9 +62,11 @@ class Backbone(Network):
     activations_per_pixel = 200
     takes_bfloat16 = True
 
-    def __init__(self, name: str, channels: int, weights: Path | None) -> None:
+    def __init__(
+        self, name: str, channels: int, weights: Path | None, side: int | None = None
+    ) -> None:
         check_channels(name, channels)
-        source = SOURCES[name]
+        source = SOURCES[name]._replace(side=side or SOURCES[name].side)
         self.is_transformer = "vit" in source.model
         with torch.random.fork_rng([]):
             body = import_extra("timm", "cnn").create_model(

@@ -14,11 +14,13 @@ ModuleSource = nn.Module | Callable[[], nn.Module]
 
 
 class Custom(Network):
-    """Gives ``body`` pixels from 0 to 1 and flattens its output, whose size one pass finds.
+    """Gives ``body`` pixels over ``scale`` and flattens its output, whose size one pass finds.
 
     The images have the side ``body.input_size``, if it has that attribute. Grey ones are repeated
     for a first convolution that takes three channels.
     """
+
+    scale = 255
 
     def __init__(self, body: nn.Module, input_shape: tuple[int, ...]) -> None:
         side = getattr(body, "input_size", None)
@@ -40,7 +42,7 @@ class Custom(Network):
             ) from error
 
     def forward(self, images: Tensor) -> Tensor:
-        x = images.expand(-1, self._channels, -1, -1) / 255
+        x = images.expand(-1, self._channels, -1, -1) / self.scale
         return self.body(x).reshape(len(images), -1)
 
 

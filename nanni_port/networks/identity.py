@@ -2,14 +2,24 @@
 
 import hashlib
 import inspect
+import site
+import sysconfig
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import partial
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import numpy as np
 import torch
+
+_LIBRARY_FOLDERS = [
+    *site.getsitepackages(),
+    site.getusersitepackages(),
+    sysconfig.get_path("stdlib"),
+    Path(__file__).parents[1],
+]
 
 
 def described(value: Any, within: tuple[int, ...] = ()) -> Any:
@@ -38,7 +48,7 @@ def described(value: Any, within: tuple[int, ...] = ()) -> Any:
         is_ours = (getattr(value, "__module__", None) or "").startswith("nanni_port.")
         if is_ours and not isinstance(value, torch.nn.Module):
             return name
-        return [name, source_digest(value), *map(inner, held_by(value))]
+        return [name, source_digest(value), *map(inner, held_by(value) + _globals_of(value))]
     if type(value).__repr__ is object.__repr__:  # which would give only its address
         return inner([type(value), held_by(value)])
     if inspect.iscode(value):
@@ -63,6 +73,35 @@ def held_by(code: Any) -> list[Any]:
     if "<" in code.__qualname__ or not source_digest(code):  # its name and file do not fix it
         held += [code.__code__, code.__defaults__, code.__kwdefaults__]
     return held
+
+
+def _globals_of(code: Any) -> list[Any]:
+    """The global values that a user's function or class reads, and a notebook's methods."""
+    owner = code if inspect.isclass(code) else type(code)
+    methods = [value for cls in owner.__mro__ for value in vars(cls).values()]
+    found = []
+    for function in filter(_is_users, [code, *methods]):
+        if not Path(function.__code__.co_filename).is_file():
+            found.append(function.__code__)
+        for name in sorted(_names(function.__code__) & function.__globals__.keys()):
+            value = function.__globals__[name]
+            if not inspect.ismodule(value):
+                found.append([name, value])
+            elif _is_users_file(file := getattr(value, "__file__", None)):
+                found.append(hashlib.sha256(Path(str(file)).read_bytes()).hexdigest())
+    return found
+
+
+def _names(code: CodeType) -> set[str]:
+    return set(code.co_names).union(*(_names(c) for c in code.co_consts if inspect.iscode(c)))
+
+
+def _is_users(value: Any) -> bool:
+    return inspect.isfunction(value) and _is_users_file(value.__globals__.get("__file__", "?"))
+
+
+def _is_users_file(file: str | None) -> bool:
+    return file is not None and not any(map(Path(file).is_relative_to, _LIBRARY_FOLDERS))
 
 
 def source_digest(code: Any) -> str:

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from nanni_port.experiment.measures import wilcoxon
 from nanni_port.experiment.methods import methods_of
-from nanni_port.model.member import Member
+from nanni_port.model.classifiers import RbfSvm
+from nanni_port.model.members import Member
 from nanni_port.model.presets import K_VALUES
 from nanni_port.model.recipe import Recipe, make_recipe
-from nanni_port.model.svm import UnitRangeSvm
 from nanni_port.networks.cnn import GOOGLENET
 from nanni_port.published.datasets import PaperSet
 from nanni_port.published.figures import figures_for
@@ -26,6 +27,12 @@ _CNN_ASSUMPTIONS = (
     "CNNs start from torchvision's or timm's ImageNet weights, which are not MATLAB's.",
     "Fusion standardises scores by the training fold's mean and deviation.",
 )
+
+
+def with_wilcoxon(methods: dict[str, Any], headline: str) -> dict[str, Any]:
+    """The ``methods`` of ``results.json``, with the paper's test against ``headline``."""
+    against = methods[headline]["folds"]
+    return {n: m | {"wilcoxon_p": wilcoxon(m["folds"], against)} for n, m in methods.items()}
 
 
 @dataclass(frozen=True)
@@ -116,7 +123,7 @@ class Reproduction:
                     "verdict": judged,
                 }
             )
-        is_assumed = any(member.svm == UnitRangeSvm() for member in recipe.siamese_members)
+        is_assumed = any(member.classifier == RbfSvm() for member in recipe.siamese_members)
         assumptions = [_SVM_ASSUMPTION] if is_assumed else []
         assumptions += self.dataset.assumptions
         if recipe.cnns:

@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from nanni_port.store.files import load_arrays, save_arrays
 
@@ -18,10 +18,12 @@ class FileCheckpoint:
     A large one is saved less often, so that saving takes a small share of the time.
 
     ``key`` stands for the data and settings: what was saved under another key is not resumed.
+    ``notes`` is saved with the tensors, and loading brings it back.
     """
 
     def __init__(self, path: str | Path, seconds: float = 5.0, key: str = "") -> None:
         self.path, self.seconds, self.key = Path(path), seconds, key
+        self.notes: dict[str, Any] = {}
         self._pause = 0.0
         self._last_saved = time.monotonic()
 
@@ -34,6 +36,7 @@ class FileCheckpoint:
         arrays, meta = load_arrays(self.path, "checkpoint")
         if meta["key"] != self.key:
             return None
+        self.notes = meta
         return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
     def due(self) -> bool:
@@ -42,7 +45,7 @@ class FileCheckpoint:
     def save(self, tensors: "dict[str, Tensor]") -> None:
         started = time.monotonic()
         arrays = {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
-        save_arrays(self.path, "checkpoint", arrays, {"key": self.key})
+        save_arrays(self.path, "checkpoint", arrays, self.notes | {"key": self.key})
         self._last_saved = time.monotonic()
         self._pause = _WORK_PER_SAVE * (self._last_saved - started) if self.seconds else 0
 

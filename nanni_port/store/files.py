@@ -18,7 +18,7 @@ from safetensors.numpy import save_file
 from nanni_port import __version__
 from nanni_port.errors import InputError
 
-FORMAT = 2
+FORMAT = 3
 PARTIAL_SUFFIX = ".nanni-partial"
 
 # The one metadata key opens the file's header, so even a truncated file says what it was.
@@ -141,6 +141,20 @@ def check_format(path: str | Path, version: int) -> None:
             f"{path} has format {version}, from a newer nanni_port; this one ({__version__}) "
             f"reads up to format {FORMAT}. Upgrade nanni_port to open it."
         )
+
+
+@contextmanager
+def reading_content(path: str | Path) -> Iterator[None]:
+    """Refuse a file whose checksum holds, but whose content makes no sense inside the block."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+        if "out of memory" in str(error):
+            raise
+        cause = f"{type(error).__name__}: {str(error).splitlines()[0][:200] if str(error) else ''}"
+        raise InputError(f"{path} is not as nanni writes it ({cause}). Restore it.") from error
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from nanni_port.store.locks import FolderLock
 MARKER = "nanni-run.json"
 EVALUATION = "evaluation"
 RESULTS, REPORT, SCORES = "results.json", "report.html", "scores.mat"
+RECORD = "record.mat"
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """A torch module's state as plain arrays, and back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import torch
@@ -22,6 +22,14 @@ def restore(module: nn.Module, arrays: Mapping[str, np.ndarray]) -> None:
     except RuntimeError as error:
         raise InputError(f"The stored weights do not fit their network. {error}") from None
     module.eval()
+
+
+def check_size(build: Callable[[], nn.Module], arrays: Mapping[str, np.ndarray]) -> None:
+    """Refuse a network with more weights than are stored for it, before it takes any memory."""
+    with torch.device("meta"), torch.random.fork_rng([]):
+        needed = sum(parameter.numel() for parameter in build().parameters())
+    if needed > sum(array.size for array in arrays.values()):
+        raise InputError(f"The stored weights do not fit their network, which has {needed:,}.")
 
 
 def prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import torch
@@ -25,7 +26,7 @@ from nanni_port.toolbox.separate_classes_idx import class_members
 from nanni_port.training.augmentation import augment
 from nanni_port.training.muon import Muon
 from nanni_port.training.objective import Attempt, Examples, Learned, Objective
-from nanni_port.training.prototypes import PICTURES, Prototypes
+from nanni_port.training.prototypes import PICTURED_CLASSES, PICTURES, Prototypes
 from nanni_port.training.symmetries import find_symmetries
 
 _MUON_RATE = 0.02
@@ -81,8 +82,11 @@ class BalancedBatches(Objective):
         described = describe(twin, images)
         embeddings = described[:, : twin.features]
         centres, nearest = prototypes.among_embeddings(embeddings, codes, Stream(attempt.seed))
-        pictures = [images[rows[:PICTURES]] for rows in nearest]
+        pictures = [images[rows[:PICTURES]] for rows in nearest[:PICTURED_CLASSES]]
         return Learned(twin, _soft_head(weights), centres, losses, chance, pictures, described)
+
+    def resolved(self, network: Callable[[], Network]) -> Self:
+        return replace(self, learning_rate=self.learning_rate or network().learning_rate)
 
     def check(self, network: Network, device: torch.device) -> None:
         """A batch may pass in chunks, but its pixels and its pairs must fit whole."""

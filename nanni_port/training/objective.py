@@ -1,8 +1,9 @@
 """The base class of the ways to train a twin and find its prototypes."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -77,6 +78,10 @@ class Objective(ABC):
         self, network: Architecture, examples: Examples, prototypes: Prototypes, attempt: Attempt
     ) -> Learned:
         """Build the network, train it, and find its prototypes."""
+
+    def resolved(self, network: Callable[[], Network]) -> Self:
+        """A copy with what it leaves to the network spelled out, so that both share saved work."""
+        return self
 
     def check(self, network: Network, device: torch.device) -> None:  # noqa: B027
         """Raise `InputError` if a batch is too large for ``device``. By default none is."""

@@ -3,6 +3,7 @@
 A cell may lie any way round, but a spectrogram or a digit may not, so the data must say.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ def find_symmetries(images: Any, members: list[np.ndarray]) -> list[int]:
 
     If one of them turns one class into another, as with arrows or 6 and 9, images stay as they are.
     """
+    members = members[:: math.ceil(len(members) * _LEAST_PER_CLASS / _SAMPLE)]
     each = np.clip(_SAMPLE // len(members), _LEAST_PER_CLASS, _MOST_PER_CLASS)
     layouts = [_layouts(images[rows[:each]]) for rows in members]
     upright = torch.cat([layout[0] for layout in layouts])

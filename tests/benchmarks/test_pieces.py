@@ -9,8 +9,8 @@ from sklearn.preprocessing import minmax_scale
 from sklearn.svm import SVC
 
 from nanni_port.compat.random import Stream
+from nanni_port.model.classifiers.svm import PAPER_COST, PAPER_GAMMA, fit_paper_svm
 from nanni_port.model.presets import K_VALUES
-from nanni_port.model.svm import PAPER_COST, PAPER_GAMMA, fit_paper_svm
 from nanni_port.networks.registry import build_network
 from nanni_port.toolbox.clustering import Clusterer
 from nanni_port.toolbox.hasc.hasc_image import hasc_image

@@ -68,7 +68,7 @@ def test_the_report_shows_a_mistake_beside_its_nearest_training_samples(evaluate
     first = page[page.index("<article") : page.index("</article>")]
     assert re.findall(r"</b>(\w+)/(\w+)", first)[0] == ("2", "odd")
     assert re.findall(r"</b>(\w+)/", first) == ["2", "2", "wide"]
-    assert "With 3 folds it cannot be below 0.25" in page and "nanni evaluate" in page
+    assert "paired two-sided t-test over samples" in page and "nanni evaluate" in page
     table = pd.read_csv(tmp_path / "run" / "predictions.csv", dtype={"label": str})
     assert len(table) == 60 and table.correct.mean() == results(tmp_path / "run")["accuracy"]
     assert table.path[table.doubtful_label == 1].tolist() == ["2/odd.png"]

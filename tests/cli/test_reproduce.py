@@ -9,8 +9,8 @@ from sklearn.model_selection import StratifiedKFold
 from nanni_port.experiment.methods import methods_of
 from nanni_port.io.options import DEFAULTS
 from nanni_port.model.cost import Cost
+from nanni_port.model.members.siamese import SiameseMember
 from nanni_port.model.recipe import make_recipe
-from nanni_port.model.siamese import SiameseMember
 from nanni_port.published.datasets import SETS
 from nanni_port.published.figures import figures
 from nanni_port.published.reproduction import Reproduction
@@ -192,7 +192,7 @@ def test_a_dry_run_needs_no_data(nanni, tmp_path, monkeypatch, arguments, member
         asked.add(workload[:4])
         return [Cost(60)] * len(members)
 
-    monkeypatch.setattr("nanni_port.model.fitting.costs_of", costs_of)
+    monkeypatch.setattr("nanni_port.model.executor.costs_of", costs_of)
     options = "--out", tmp_path / "run", "--dry-run", "--only-folds", 2, "--device", "cpu"
     out = nanni("reproduce", *arguments.split(), *options).out
     jobs = [line.split("  ")[0] for line in out.splitlines() if line.startswith("fold ")]

@@ -126,7 +126,7 @@ def test_info_says_what_a_model_holds(nanni, model):
         "3 classes: 2, 10, wide",
         "60 samples",
         "Small80 raw k=15",
-        "format 2",
+        "format 3",
         "calibrated",
     ):
         assert fact in out

@@ -16,7 +16,7 @@ from scipy.io import savemat
 from nanni_port import DissimilarityClassifier
 from nanni_port.io.dataset import read_dataset
 from nanni_port.io.options import ReadOptions, SpectrogramOptions
-from nanni_port.model.siamese import SiameseMember
+from nanni_port.model.members.siamese import SiameseMember
 from tests.samples import PAPER, QUICK, stripes, write_folders
 
 IMAGES, LABELS = stripes()
@@ -85,20 +85,20 @@ def test_an_unusable_output_is_refused_before_training(nanni, data, tmp_path, ou
 
 
 def test_a_stopped_run_keeps_its_finished_members(nanni, data, tmp_path, monkeypatch):
-    options, fit, started = (*PAPER, "--input", "both"), SiameseMember.fit, []
+    options, fit, started = (*PAPER, "--input", "both"), SiameseMember.learn, []
 
     def stopping(member, *args, **kwargs):
         started.append(member.input)
-        if len(started) == 2:
+        if len(started) == 3:
             raise KeyboardInterrupt
         return fit(member, *args, **kwargs)
 
     nanni("train", data, "--out", tmp_path / "unbroken", *options)
-    monkeypatch.setattr(SiameseMember, "fit", stopping)
+    monkeypatch.setattr(SiameseMember, "learn", stopping)
     stopped = nanni("train", data, "--out", tmp_path / "m", *options)
     assert stopped.status == 130 and "same command" in stopped.err and not (tmp_path / "m").exists()
     assert nanni("train", data, "--out", tmp_path / "m", *options).status == 0
-    assert started == ["hasc", "raw", "raw", "hasc"]  # the last is the rehearsal
+    assert started == ["hasc"] * 2 + ["raw"] * 3  # each has a calibration run
     assert (tmp_path / "m").read_bytes() == (tmp_path / "unbroken").read_bytes()
 
 
@@ -161,7 +161,7 @@ def test_other_settings_keep_the_earlier_model(nanni, data, tmp_path):
     ],
 )
 def test_running_out_of_memory_is_one_message(nanni, data, tmp_path, monkeypatch, error):
-    monkeypatch.setattr(SiameseMember, "fit", Mock(side_effect=error))
+    monkeypatch.setattr(SiameseMember, "learn", Mock(side_effect=error))
     outcome = nanni("train", data, "--out", tmp_path / "m", *QUICK)
     assert outcome.status == 2 and "Error: out of memory" in outcome.err
 

@@ -11,7 +11,7 @@ import torch
 from scipy.io import loadmat
 
 from nanni_port.cli import main
-from nanni_port.experiment import cluster, run
+from nanni_port.model import cluster, executor
 from nanni_port.store.checkpoints import FileCheckpoint
 from tests.samples import stripes, write_folders
 
@@ -28,7 +28,8 @@ OPTIONS = [
     "Small80",
 ]
 LOCAL = ("--host", "127.0.0.1", "--no-dashboard")
-ITERATIONS = 2 * 15  # of both folds
+OF_A_FOLD = 15 + 3 * 4  # with its calibration runs
+ITERATIONS = 2 * OF_A_FOLD
 
 
 def counting(log, stop_at=0):
@@ -149,11 +150,11 @@ def test_a_killed_scheduler_is_one_message_and_finished_jobs_are_kept(
 ):
     (words, expected), (process, address) = evaluate, scheduler
     out, log = tmp_path / "run", tmp_path / "log"
-    start(*worker(address, counting(log, 16)))
-    impatient = "from nanni_port.experiment import cluster; cluster._CONNECT_SECONDS = 3"
+    start(*worker(address, counting(log, OF_A_FOLD + 1)))
+    impatient = "from nanni_port.model import cluster; cluster._CONNECT_SECONDS = 3"
     code = f"{impatient}; from nanni_port.cli import main; raise SystemExit(main())"
     client = start("-c", code, *words(out, "--scheduler", address), stderr=subprocess.PIPE)
-    wait_for(lambda: counted(log) == 16 and list(out.glob("jobs/*.safetensors")))
+    wait_for(lambda: counted(log) == OF_A_FOLD + 1 and list(out.glob("jobs/*.safetensors")))
     process.kill()
     err = client.communicate(timeout=180)[1].decode()
     assert client.returncode == 2
@@ -171,7 +172,7 @@ def test_two_gpus_need_no_dask(evaluate, tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "gpu_problem", lambda index: None)
     assert cluster.local_gpus("auto") == ["cuda:0", "cuda:1"]
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.setattr(run, "local_gpus", lambda device: cluster.local_gpus("auto"))
+    monkeypatch.setattr(executor, "local_gpus", lambda device: cluster.local_gpus("auto"))
     assert main(words(tmp_path)) == 0
     np.testing.assert_array_equal(scores(tmp_path), expected)
 
@@ -184,6 +185,6 @@ def test_a_card_that_torch_cannot_use_gets_no_worker(monkeypatch):
 
 def test_a_local_worker_for_each_device_gives_the_same_result(evaluate, tmp_path, monkeypatch):
     words, expected = evaluate
-    monkeypatch.setattr(run, "local_gpus", lambda device: ["cpu", "cpu"])
+    monkeypatch.setattr(executor, "local_gpus", lambda device: ["cpu", "cpu"])
     assert main(words(tmp_path)) == 0
     np.testing.assert_array_equal(scores(tmp_path), expected)

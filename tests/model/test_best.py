@@ -9,7 +9,7 @@ import torch
 from nanni_port import DissimilarityClassifier
 from nanni_port.engine.projection import describe
 from nanni_port.errors import InputError
-from nanni_port.model import frozen
+from nanni_port.model.members import frozen
 from nanni_port.networks.backbones import SOURCES, Backbone, weights_file
 from tests.samples import stripes, write_folders
 

@@ -6,7 +6,7 @@ import pytest
 from nanni_port import DissimilarityClassifier, DissimilaritySpace, matlab
 from nanni_port.cli.settings import Settings
 from nanni_port.errors import InputError
-from nanni_port.model.keys import work_key
+from nanni_port.model.fitting import Fit
 from nanni_port.model.recipe import Recipe, make_recipe
 from nanni_port.toolbox.clustering import TYPES
 from nanni_port.training import BalancedBatches
@@ -28,7 +28,7 @@ CHANGES = {
 
 
 def test_every_option_is_on_the_command_line_and_in_the_estimators():
-    options = {each.name for each in fields(Recipe)}
+    options = {each.name for each in fields(Recipe)} - {"base", "given"}
     assert options <= {each.name for each in fields(Settings)}
     assert options - {"seed", "places365"} <= set(DissimilarityClassifier().get_params())
 
@@ -36,7 +36,7 @@ def test_every_option_is_on_the_command_line_and_in_the_estimators():
 @pytest.mark.parametrize("preset", ["paper", "quick"])
 def test_every_option_changes_the_scores_and_the_key_of_saved_work(preset):
     def outcome(**change):
-        key = work_key(make_recipe(preset, **TINY, **change).members[0], 0, "", None)
+        key = Fit.prepare(X[6:18], Y[6:18], None, make_recipe(preset, **TINY, **change)).jobs[0].key
         model = DissimilarityClassifier(preset, input="raw", **TINY, **change).fit(X[::2], Y[::2])
         return key, model.class_scores(X[:2]).tobytes()
 
@@ -104,9 +104,9 @@ def test_a_remote_run_needs_no_gpu_here():
 def test_iterations_follow_the_samples_unless_they_are_given(preset):
     def iterations(samples, **options):
         member = make_recipe(preset, **options).siamese_members[-1]
-        return member.sized(samples).objective.iterations
+        return member.resolved(samples, 1).objective.iterations
 
     assert [iterations(n) for n in (50, 1000, 30_000)] == [332, 1100, 4288]
     assert iterations(50, iterations=1100) == iterations(30_000, iterations=1100) == 1100
     assert iterations(50, objective=BalancedBatches(iterations=7)) == 7
-    assert make_recipe("paper").members[0].sized(50).objective.iterations == 3000
+    assert make_recipe("paper").members[0].resolved(50, 1).objective.iterations == 3000

@@ -1,20 +1,29 @@
-import weakref
+import pickle
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nanni_port.model import views
+from nanni_port.data import spool
 from nanni_port.model.texture import texture_statistics
 
 
-def test_views_are_kept_while_they_fit_together(monkeypatch):
-    monkeypatch.setattr(views, "_MOST_BYTES_KEPT", 30**2 + 40**2)
-    each = views.Views(np.zeros((1, 1, 224, 224), np.uint8))
-    kept = [weakref.ref(each.images("raw", side)) for side in (30, 40)]
-    assert each.images("raw", 30) is kept[0]()
-    each.images("raw", 20)
-    assert [view() for view in kept] == [None, None]
+@given(
+    st.lists(st.tuples(st.sampled_from([1, 3]), st.sampled_from("Bf")), min_size=1, max_size=4),
+    st.integers(0, 300),
+)
+def test_images_on_disk_are_those_in_memory(kinds, most_bytes):
+    random = np.random.default_rng(0)
+    chunks = [random.integers(256, size=(2, 4, 5, c)).astype(dtype) for c, dtype in kinds]
+    whole = spool.gather(chunks, 2 * len(chunks)).transpose(0, 3, 1, 2)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(spool, "MOST_BYTES_IN_MEMORY", most_bytes)
+        kept = spool.gather(chunks, 2 * len(chunks)).transpose(0, 3, 1, 2)
+    assert isinstance(kept, spool.Spool) == (whole.nbytes > most_bytes)
+    for rows in (1, slice(None), np.array([1, 0, 1])):
+        np.testing.assert_array_equal(kept[rows], whole[rows], strict=True)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(kept)), whole)
 
 
 @given(st.integers(0, 999), st.sampled_from([1, 3]), st.sampled_from([np.uint8, np.float32]))

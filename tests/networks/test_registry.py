@@ -9,7 +9,7 @@ from nanni_port.compat.dlnetwork import learnables
 from nanni_port.compat.random import Stream
 from nanni_port.engine.network import Network
 from nanni_port.errors import InputError
-from nanni_port.model.siamese import SiameseMember
+from nanni_port.model.members.siamese import SiameseMember
 from nanni_port.networks.registry import NETWORKS, build_network
 from nanni_port.networks.toolbox import TOPOLOGIES
 from tests.samples import stripes, write_folders
@@ -126,7 +126,7 @@ def test_any_timm_model_is_a_cnn_at_its_own_size(name, side):
     ],
 )
 def test_a_network_that_cannot_run_is_refused_before_any_trains(network, message, monkeypatch):
-    monkeypatch.delattr(SiameseMember, "fit")
+    monkeypatch.delattr(SiameseMember, "learn")
     with pytest.raises(InputError, match=message):
         DissimilarityClassifier(networks=["Small80", network], **SHORT).fit(X, Y)
 

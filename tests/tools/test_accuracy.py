@@ -4,7 +4,7 @@ import huggingface_hub
 import pytest
 from typer import Typer
 
-from nanni_port.model import siamese
+from nanni_port.model.members import siamese
 from tests.samples import stripes, write_folders
 from tools import accuracy
 from tools.accuracy_page import PAGES, read_figures, rewritten

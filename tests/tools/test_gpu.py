@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from typer import BadParameter, Exit
 
-from nanni_port.experiment.jobs import Runner
+from nanni_port.model.jobs import Job
 from nanni_port.store.files import load_arrays
 from tests.samples import stripes, write_folders
 from tools import gpu_jobs
@@ -44,7 +44,7 @@ def test_jobs_trained_elsewhere_in_pieces_are_the_commands_own(tmp_path, nanni, 
         gpu_jobs.train(bundle, out, "cpu")
     (bundle / "late").rename(bundle / "pixels-2")
     with monkeypatch.context() as patch, pytest.raises(Exit) as stopped:
-        patch.setattr(Runner, "run", lambda *_: time.sleep(60))
+        patch.setattr(Job, "run", lambda *_: time.sleep(60))
         gpu_jobs.train(bundle, out, "cpu", minutes=0.005)
     assert stopped.value.exit_code == gpu_jobs.UNFINISHED
     gpu_jobs.train(bundle, out, "cpu")
@@ -52,7 +52,7 @@ def test_jobs_trained_elsewhere_in_pieces_are_the_commands_own(tmp_path, nanni, 
     assert nanni(*words, here).status == 0
     with zipfile.ZipFile(out / "jobs-001.zip") as archive:
         assert sorted(archive.namelist()) == sorted(p.name for p in (here / "jobs").iterdir())
-    monkeypatch.setattr(Runner, "run", None)  # nothing may be trained again
+    monkeypatch.setattr(Job, "run", None)  # nothing may be trained again
     gpu_jobs.train(bundle, out, "cpu")
     gpu_jobs.collect(there, [out / "jobs-001.zip"])
     assert nanni(*words, there).status == 0 and (there / "scores.mat").exists()

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from nanni_port.compat.random import Stream
-from nanni_port.model.pyramid import pyramid_descriptor
+from nanni_port.model.members import DescriptorMember
 from nanni_port.networks.orientations import INVERSES, ORIENTATIONS, oriented
 from nanni_port.toolbox.hasc.descriptor import hasc_descriptor
 from nanni_port.training.prototypes import Prototypes
@@ -58,6 +58,6 @@ def test_k_is_capped_at_a_classs_size():
 
 def test_the_pyramid_starts_with_the_plain_descriptor():
     image = np.random.default_rng(0).integers(0, 256, (48, 48), np.uint8)
-    pyramid = pyramid_descriptor(image[None, None])
+    pyramid = DescriptorMember().features(image[None, None])
     assert pyramid.shape == (1, 4 * 42)
     np.testing.assert_array_equal(pyramid[:, :42], hasc_descriptor([image]))

@@ -18,7 +18,7 @@ from nanni_port.conformance.recordings import COMMITTED, RecordingError, read
 from nanni_port.conformance.setting import Setting
 from nanni_port.engine.portable import REVISION
 from nanni_port.engine.provenance import short_digest
-from nanni_port.model.svm import fit_paper_svm
+from nanni_port.model.classifiers.svm import fit_paper_svm
 
 FUNCTION, PINS = "arithmetic", "digests.json"
 # Every form of convolution, with groups and with widths that fill no vector.

@@ -9,8 +9,8 @@ from nanni_port.conformance import bounds
 from nanni_port.conformance.comparison import Row, compare
 from nanni_port.conformance.recordings import COMMITTED, read
 from nanni_port.conformance.setting import Setting
+from nanni_port.model.classifiers import RbfSvm
 from nanni_port.model.fusion import weighted_sum
-from nanni_port.model.presets import PRESETS
 
 
 def libsvm_calls(setting: Setting) -> Iterator[Row]:
@@ -28,7 +28,7 @@ def one_against_all(setting: Setting) -> Iterator[Row]:
     """The SVM of the commands and estimators under the paper preset."""
     source, content = read(COMMITTED, "libsvm.mat")
     run = content["oneAgainstAll"]
-    svm, _ = PRESETS["paper"].svm.fit(run["x"], np.ravel(run["labels"]).astype(int) - 1)
+    svm = RbfSvm().fit(run["x"], np.ravel(run["labels"]).astype(int) - 1)
     scores = svm.scores(run["testX"])
     yield compare("SVM", "one against all", source, scores, run["scores"], bounds.SVM_OPTIMUM)
 

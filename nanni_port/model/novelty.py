@@ -13,29 +13,33 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import torch
+from scipy.cluster.vq import kmeans
 
 _RIDGE = 0.008  # added to the variance of each direction, for features of deviation 1
 _FLAGGED, _FLAGGED_BY_PROTOTYPES = 0.02, 0.005  # of held-out training samples
 _FEWEST_HELD_OUT = 30  # for the second distance to be used
-_MOST_REFERENCES = 4096
-_MOST_SLICES = 8
+_MOST_SAMPLES, _FOLDS = 4096, 8
+_MOST_CENTRES, _LEAST_PER_CENTRE = 64, 16
 
 
-class Familiarity(NamedTuple):
-    """The distance to the nearest training sample, in whitened `texture_statistics`."""
+class Novelty(NamedTuple):
+    """The distance to the nearest cluster of training samples, in whitened `texture_statistics`."""
 
     whitening: np.ndarray  # statistics × statistics
-    references: np.ndarray  # training samples, whitened
+    references: np.ndarray  # the clusters' centres, whitened
     span: np.ndarray  # the distances that count as 0 and as 1
 
     @classmethod
-    def fit(cls, statistics: np.ndarray, slices: np.ndarray) -> Self:
-        """Each of the ``slices`` is measured against the rest in turn, to find the span."""
-        # A sample that no member can hold out is measured too, alone or with a few others.
-        slices = np.where(slices < 0, np.arange(len(slices)) % _MOST_SLICES, slices)
+    def fit(cls, statistics: np.ndarray, groups: np.ndarray) -> Self:
+        """Folds of whole ``groups`` are measured against the rest in turn, to find the span."""
+        random = np.random.default_rng(0)  # at random, since rows may take the classes in turn
+        rows = np.sort(random.permutation(len(statistics))[:_MOST_SAMPLES])
+        statistics, groups = statistics[rows], np.unique(groups[rows], return_inverse=True)[1]
+        groups = groups if groups.any() else np.arange(len(rows))
+        folds = (random.permutation(groups.max() + 1) % _FOLDS)[groups]
         held_out = [
-            _nearest(statistics[slices == each], *_whitened(statistics[slices != each]))
-            for each in np.unique(slices)[:_MOST_SLICES]
+            _nearest(statistics[folds == each], *_whitened(statistics[folds != each]))
+            for each in np.unique(folds)
         ]
         return cls(*_whitened(statistics), _span(np.concatenate(held_out), _FLAGGED))
 
@@ -62,9 +66,9 @@ def _whitened(statistics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     deviation = statistics.std(axis=0) + 1e-3
     variances, directions = np.linalg.eigh(np.cov((statistics / deviation).T, ddof=0))
     whitening = directions / np.sqrt(variances + _RIDGE) / deviation[:, np.newaxis]
-    # At random, since rows may take the classes in turn.
-    kept = np.sort(np.random.default_rng(0).permutation(len(statistics))[:_MOST_REFERENCES])
-    return whitening, statistics[kept] @ whitening
+    points = statistics @ whitening
+    count = int(np.clip(len(points) // _LEAST_PER_CENTRE, 1, _MOST_CENTRES))
+    return whitening, kmeans(points, count, iter=1, rng=0)[0]
 
 
 def _nearest(statistics: np.ndarray, whitening: np.ndarray, references: np.ndarray) -> np.ndarray:

@@ -5,12 +5,21 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-import torch
 
 from nanni_port.engine.devices import place, seeded
 from nanni_port.engine.projection import outputs
+from nanni_port.engine.provenance import short_digest
+from nanni_port.model.classifiers import Classifier
 from nanni_port.model.cost import TIMED_ITERATIONS, Cost, Workload, iteration_seconds
-from nanni_port.model.member import Fitted, Fitting, Loading, Member, Notes, trial_batch
+from nanni_port.model.members.base import (
+    Context,
+    Features,
+    FittedMember,
+    Loading,
+    Member,
+    Notes,
+    trial_batch,
+)
 from nanni_port.model.views import Part, TrainingSet, random_training_set
 from nanni_port.networks.cnn import Cnn, build_cnn
 from nanni_port.store.weights import Arrays, prefixed, restore, state_of, under
@@ -22,17 +31,29 @@ _TIMED_BATCH = 10  # on a CPU, where the time is proportional to the batch
 
 @dataclass(frozen=True)
 class CnnMember(Member):
-    """``weights`` is a file, for a network that no library has, and ``checksum`` its hash."""
+    """A pretrained CNN, fine-tuned as a classifier. Its scores are its own probabilities.
+
+    Parameters
+    ----------
+    network : str
+        As ``cnns=`` takes it.
+    input : "raw" or "hasc"
+    tuning : FineTuning
+    precision : str
+    weights, checksum : str, optional
+        A file, for a network that no library has, and its SHA-256.
+    """
 
     family = "CNNs"
-    gives_probabilities = True
+    trains = True
 
     network: str
-    input: str
-    training: FineTuning
+    input: str = "raw"
+    tuning: FineTuning = FineTuning()  # noqa: RUF009
     precision: str = "float32"
     weights: str | None = field(default=None, compare=False)
     checksum: str | None = None
+    classifier: Classifier | None = field(default=None, kw_only=True)
 
     @property
     def row(self) -> str:
@@ -48,49 +69,44 @@ class CnnMember(Member):
 
     @property
     def trial(self) -> "CnnMember":
-        return replace(self, input="raw", held_out=())
+        return replace(self, input="raw")
 
     def shortened(self, share: float) -> Self:
-        epochs = math.ceil(share * self.training.epochs)
-        return replace(self, training=replace(self.training, epochs=epochs))
+        epochs = math.ceil(share * self.tuning.epochs)
+        return replace(self, tuning=replace(self.tuning, epochs=epochs))
 
-    def check(self, channels: int, device: torch.device) -> None:
-        short = replace(self, training=replace(self.training, epochs=1))
+    def check(self, workload: Workload) -> None:
+        short = replace(self, tuning=replace(self.tuning, epochs=1))
         with trial_batch(self.network):
-            short._train(random_training_set(2, channels), Fitting(0, device))
+            short._train(random_training_set(2, workload.channels), Context(0, workload.device))
 
     def cost(self, workload: Workload) -> Cost:
-        batch = min(self.training.batch_size, workload.train)
+        batch = min(self.tuning.batch_size, workload.train)
         timed = min(batch, _TIMED_BATCH) if workload.device.type == "cpu" else batch
-        short = replace(self, training=replace(self.training, epochs=TIMED_ITERATIONS))
-        data, fitting = random_training_set(timed, workload.channels), Fitting(0, workload.device)
+        short = replace(self, tuning=replace(self.tuning, epochs=TIMED_ITERATIONS))
+        data, context = random_training_set(timed, workload.channels), Context(0, workload.device)
         seconds, fitted = iteration_seconds(
-            lambda: short._train(data, fitting, pretrained=False), workload.device
+            lambda: short._train(data, context, pretrained=False), workload.device
         )
-        trained = self.training.iterations(workload.train) * batch
-        scored = (workload.train + workload.test) / 3  # a forward pass is a third of an iteration
-        size = sum(p.nbytes for p in fitted.network.parameters())
-        return Cost(seconds / timed * (trained + scored), 2 * size)
+        trained = self.tuning.iterations(workload.train) * batch
+        size, each = sum(p.nbytes for p in fitted.network.parameters()), seconds / timed
+        return workload.cost(each * trained, each / 3, size)  # a third is the forward pass
 
-    def fit(self, data: TrainingSet, fitting: Fitting) -> tuple[Fitted, Arrays]:
-        kept, held = data.split(self.held_out)
-        fitted = self._train(data.subset(kept), fitting)
-        record = dict.fromkeys(["features", "scores"], fitted.features(data))
-        if len(held):
-            record |= {"held_out_rows": held, "held_out_scores": record["scores"][held]}
-        return fitted, record
+    def learn(self, data: TrainingSet, held: np.ndarray, context: Context) -> Features:
+        fitted = self._train(data.without(held), context)
+        return Features(fitted, fitted.features(data))
 
-    def _train(self, data: TrainingSet, fitting: Fitting, pretrained: bool = True) -> "FittedCnn":
+    def _train(self, data: TrainingSet, context: Context, pretrained: bool = True) -> "FittedCnn":
         weights: Any = pretrained
         if pretrained and self.weights:
             from nanni_port.io.mat import read_mat
 
             weights = read_mat(self.weights)
-        with seeded(seed := self.seed(fitting, 0)):
+        with seeded(seed := self.seed(context, 0)):
             cnn = build_cnn(self.network, data.channels, data.classes, weights)
-        place(cnn, fitting.device, self.precision)
-        attempt = Attempt(seed, fitting.device, self.precision, fitting.checkpoints(0))
-        losses = self.training.run(cnn, data.examples(self.input, cnn.input_shape[1]), attempt)
+        place(cnn, context.device, self.precision)
+        attempt = Attempt(seed, context.device, self.precision, context.checkpoints(0))
+        losses = self.tuning.run(cnn, data.examples(self.input, cnn.input_shape[1]), attempt)
         return FittedCnn(
             name=str(self),
             seeds=[seed],
@@ -98,12 +114,13 @@ class CnnMember(Member):
             architecture=self.network,
             input=self.input,
             network=cnn,
+            provenance={"digests": {"weights": short_digest(*state_of(cnn).values())}},
         )
 
 
-@dataclass(kw_only=True)
-class FittedCnn(Fitted):
-    """A fine-tuned CNN. It has `Fitted`'s attributes, its ``architecture`` and its ``network``."""
+@dataclass(kw_only=True, repr=False)
+class FittedCnn(FittedMember):
+    """A fine-tuned CNN. It also has its ``architecture`` and its ``network``."""
 
     type_name = "cnn"
 
@@ -115,8 +132,13 @@ class FittedCnn(Fitted):
         logits = outputs(self.network, part.images(self.input, self.network.input_shape[1]))
         return logits.cpu().double().softmax(1).numpy()
 
-    def scores(self, features: np.ndarray) -> np.ndarray:
-        return features
+    @property
+    def precision(self) -> str:
+        return self.network.precision
+
+    @property
+    def _channels(self) -> int:
+        return self.network.input_shape[0]
 
     def _state(self) -> tuple[Arrays, Notes]:
         return prefixed("network", state_of(self.network)), {
@@ -129,10 +151,9 @@ class FittedCnn(Fitted):
 
     @classmethod
     def _fields(cls, arrays: Arrays, notes: Notes, loading: Loading) -> dict[str, Any]:
+        layout = notes["network"], loading.channels, notes["classes"], False, notes["side"]
         with seeded(0):
-            cnn = build_cnn(
-                notes["network"], loading.channels, notes["classes"], False, notes["side"]
-            )
+            cnn = build_cnn(*layout)
         restore(cnn, under("network", arrays))
         place(cnn, loading.device, notes["precision"])
         return {"architecture": notes["network"], "input": notes["input"], "network": cnn}

@@ -1,18 +1,12 @@
-"""Migration of what release 0.1.0 stored: its models, and the keys of its saved work."""
-
-from pathlib import Path
-from typing import Any
+"""Models of earlier formats, as the current one, with the same scores."""
 
 import numpy as np
 
 from nanni_port.io.sample_format import SampleFormat
-from nanni_port.model.cnn import CnnMember
+from nanni_port.model.classifiers.svm import Svm
 from nanni_port.model.fusion import weighted_sum
-from nanni_port.model.member import Member, Notes
-from nanni_port.model.recipe import Recipe
-from nanni_port.model.siamese import SiameseMember
-from nanni_port.model.svm import Svm
-from nanni_port.store.files import digest
+from nanni_port.model.members.base import Notes
+from nanni_port.model.seen import Seen
 from nanni_port.store.weights import Arrays, prefixed, under
 
 _DESCRIPTOR, _DESCRIPTOR_WEIGHT = "HASC descriptor", 0.4
@@ -32,8 +26,23 @@ _PRESETS = {
 _PRESET_OPTIONS = ("networks", "k", "input", "iterations", "batch_size")
 
 
-def upgrade_model(arrays: Arrays, meta: Notes) -> tuple[Arrays, Notes]:
-    """A model of format 1 as format 2, with the same scores. Its pictures are dropped."""
+def upgrade_model(arrays: Arrays, meta: Notes, format: int) -> tuple[Arrays, Notes]:
+    """A model file's content, which was stored in that ``format``."""
+    upgrade = {1: _from_format_1, 2: _from_format_2}.get(format)
+    return upgrade(arrays, meta) if upgrade else (arrays, meta)
+
+
+def _from_format_2(arrays: Arrays, meta: Notes) -> tuple[Arrays, Notes]:
+    arrays = {name.replace("familiarity/", "novelty/"): array for name, array in arrays.items()}
+    if (prints := arrays.pop("fingerprints", None)) is not None:
+        arrays |= prefixed("seen", Seen.of(prints, np.ones(len(prints), bool), None)._asdict())
+    if fusion := meta["fusion"]:
+        fusion["temperature"] = (sharpness := fusion.pop("sharpness")) and 1 / sharpness
+    return arrays, meta
+
+
+def _from_format_1(arrays: Arrays, meta: Notes) -> tuple[Arrays, Notes]:
+    """Its pictures are dropped."""
     upgraded: Arrays = {}
     recipe, members, scores = meta["recipe"], [], []
     for number, notes in enumerate(meta["members"]):
@@ -65,7 +74,7 @@ def _upgrade_member(arrays: Arrays, notes: Notes, recipe: Notes) -> tuple[Arrays
     kept = {name: array for name, array in arrays.items() if not name.startswith("history/")}
     kept["losses"] = arrays.get("history/losses", np.empty(0))
     if svm := under("svm", arrays):
-        kept |= prefixed("svm", Svm(**svm).to_arrays())
+        kept |= Svm(**svm).to_arrays()
     notes = {"seeds": notes["seeds"], "fault": notes["fault"]}
     if network == _DESCRIPTOR:
         return kept, notes | {"type": "descriptor", "name": network}
@@ -83,26 +92,3 @@ def _upgrade_member(arrays: Arrays, notes: Notes, recipe: Notes) -> tuple[Arrays
         "custom": False,
         "normalised": normalised,
     }
-
-
-def saved_key(folder: Path, member: Member, recipe: Recipe, data: str) -> str | None:
-    """The key under which format 1 saved this very work in ``folder``, if it did.
-
-    Only the paper preset still computes what it did then.
-    """
-    if recipe.preset != "paper" or set(recipe.overrides) - {*_PRESET_OPTIONS, *_SHARED_DEFAULTS}:
-        return None
-    names, settings = ["seed", "precision"], dict[str, Any](revision=1)
-    identity: tuple[str, str, int | None]
-    if isinstance(member, SiameseMember):
-        identity = member.network.name, member.input, member.prototypes.k
-        names += ["preset", "iterations", "batch_size"]
-    elif isinstance(member, CnnMember):
-        identity = member.network, member.input, None
-        names += ["epochs", "augment_cnns"]
-        settings |= {"weights": member.checksum} if member.checksum else {}
-    else:
-        return None
-    settings |= {name: getattr(recipe, name) for name in names}
-    key = digest({}, [identity, settings, data])[:32]
-    return key if any(folder.glob(f"{key}*")) else None

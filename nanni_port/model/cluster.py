@@ -1,4 +1,4 @@
-"""Jobs on Dask workers. Only the client writes results, so workers need no shared disk."""
+"""Jobs on Dask workers. Only the client writes outcomes, so workers need no shared disk."""
 
 import logging
 import os
@@ -6,7 +6,7 @@ import secrets
 import threading
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
@@ -18,8 +18,6 @@ import torch
 from nanni_port import __version__
 from nanni_port.engine.devices import gpu_problem
 from nanni_port.errors import InputError, import_extra
-from nanni_port.experiment.jobs import Outcome, Runner
-from nanni_port.experiment.plan import Job
 from nanni_port.progress import stage
 
 _DEVICE = "NANNI_WORKER_DEVICE"
@@ -39,16 +37,16 @@ def local_gpus(device: str) -> list[str]:
 
 
 def run_on_workers(
-    runner: Runner, jobs: list[Job], device: str, where: str | list[str]
-) -> Iterator[tuple[Job, Outcome]]:
-    """Yield each job with its outcome, as it ends.
+    runner: Callable[[int, str], Any], jobs: list[str], device: str, where: str | list[str]
+) -> Iterator[tuple[int, Any]]:
+    """Yield each job's number with its outcome, as it ends.
 
     Parameters
     ----------
-    runner : Runner
-        Sent once to each worker, with the images.
-    jobs : list of Job
-        Started in this order.
+    runner : callable
+        From a job's number and a device to its outcome. It is sent once to each worker.
+    jobs : list of str
+        Their names. They start in this order.
     device : str
         What a scheduler's workers compute on.
     where : str or list of str
@@ -65,8 +63,8 @@ def run_on_workers(
                 shared = client.submit(_unpacked, _Parcel(runner), key=key)
             settings = device, torch.get_num_threads(), __version__
             futures = {
-                client.submit(_run, shared, _Parcel(job), *settings, pure=False, priority=-n): job
-                for n, job in enumerate(jobs)
+                client.submit(_run, shared, n, *settings, pure=False, priority=-n): n
+                for n in range(len(jobs))
             }
         while futures:
             with _reporting_loss(client, where):
@@ -76,7 +74,7 @@ def run_on_workers(
                 outcome = None if error else future.result()
             if isinstance(error, distributed.KilledWorker):
                 raise InputError(
-                    f"Several workers died on {job}: they may be short of memory. "
+                    f"Several workers died on {jobs[job]}: they may be short of memory. "
                     "Run the command again to go on."
                 )
             if outcome is None:
@@ -146,14 +144,14 @@ def _assign(device: str) -> None:
     os.environ[_DEVICE] = device
 
 
-def _run(runner: Runner, job: _Parcel, device: str, threads: int, version: str) -> Outcome:
+def _run(runner: Any, job: int, device: str, threads: int, version: str) -> Any:
     if version != __version__:
         raise InputError(f"A worker has nanni_port {__version__}, but this machine has {version}.")
     cores = import_extra("dask.system", "cluster").CPU_COUNT  # within Slurm's or a cgroup's limit
     with _one_job:
         # torch's sums depend on the number of threads, so take the client's if the cores allow.
         torch.set_num_threads(min(threads, cores))
-        return runner.run(job.content, os.environ.get(_DEVICE, device))
+        return runner(job, os.environ.get(_DEVICE, device))
 
 
 def _local_cluster(devices: list[str]) -> Any:

@@ -1,15 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from libsvm import svmutil
-from sklearn.kernel_ridge import KernelRidge
+from sklearn import linear_model
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.class_weight import compute_sample_weight
 
-from nanni_port.model import svm
+from nanni_port.model.classifiers import RbfSvm, Ridge, ridge, svm
 from nanni_port.model.fusion import weighted_sum
-from nanni_port.model.recipe import make_recipe
-from nanni_port.model.svm import LeastSquaresSvm
 
 
 def blobs(seed, count, classes):
@@ -33,10 +34,9 @@ def test_scores_equal_libsvms_own(seed, classes):
 def test_a_large_set_is_fitted_in_shares_that_each_hold_every_class(monkeypatch):
     x, codes = blobs(0, 900, 3)
     codes[0] = 3
-    settings = np.zeros(6), np.full(6, 0.3), 1.0
-    whole = svm.fit_svm(x, codes, *settings)[0].scores(x)
+    whole = RbfSvm(1.0, 5.0).fit(x, codes).scores(x)
     monkeypatch.setattr(svm, "MOST_SAMPLES", 300)
-    shared = svm.fit_svm(x, codes, *settings)[0].scores(x)
+    shared = RbfSvm(1.0, 5.0).fit(x, codes).scores(x)
     assert not np.allclose(shared, whole) and np.mean(shared.argmax(1) == whole.argmax(1)) > 0.95
 
 
@@ -48,21 +48,39 @@ def test_fusion_with_cnns_is_the_papers_on_the_training_set_and_fixed_after():
     np.testing.assert_array_equal(fusion([s[:1] for s in scores]), fusion(scores)[:1])
 
 
-@pytest.mark.parametrize("classes", [2, 5])
-def test_the_least_squares_svm_is_scikit_learns_kernel_ridge(classes):
-    random, codes = np.random.default_rng(0), np.arange(60) % classes
-    x, new = random.normal(3, 2, (60, 40)), random.normal(3, 2, (9, 40))
-    scaler, targets = StandardScaler().fit(x), 2 * np.eye(classes)[codes] - 1
-    ridge = KernelRidge(alpha=1 / 100, kernel="rbf", gamma=0.1 / 40)
-    ridge.fit(scaler.transform(x), targets - targets.mean(0))
-    found = LeastSquaresSvm(100.0, width=0.1).fit(x, codes)[0].scores(new)
-    np.testing.assert_allclose(found, ridge.predict(scaler.transform(new)) + targets.mean(0))
+@given(st.integers(2, 5), st.sampled_from([20, 90]), st.booleans())
+def test_the_ridge_is_scikit_learns_on_the_expanded_features(classes, count, balanced):
+    def expanded(rows):
+        z = scaler.transform(rows) * (0.1 / 40) ** 0.5
+        return np.exp(-(z**2).sum(1, keepdims=True)) * np.c_[np.ones(len(z)), 2**0.5 * z]
+
+    random, codes = np.random.default_rng(0), np.minimum(np.arange(count) % 7, classes - 1)
+    x, new = random.normal(3, 2, (count, 40)), random.normal(3, 2, (9, 40))
+    scaler = StandardScaler().fit(x)
+    weights = compute_sample_weight("balanced" if balanced else None, codes)
+    theirs = linear_model.Ridge(1 / 100).fit(expanded(x), 2 * np.eye(classes)[codes] - 1, weights)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ridge, "_ROWS", 16)
+        padded = np.r_[new, x], np.r_[np.zeros(9, int), codes], 9 + np.arange(count)
+        ours = Ridge(100.0, balanced=balanced, width=0.1).fit(*padded).scores(new)
+    np.testing.assert_allclose(ours, theirs.predict(expanded(new)), atol=1e-9)
+
+
+@pytest.mark.parametrize("classifier", [Ridge(), RbfSvm(1.0, 1.0)])
+def test_balanced_classes_find_a_rare_one(classifier):
+    random, codes = np.random.default_rng(0), (np.arange(600) < 30).astype(int)
+    x, new = random.normal(size=(2, 600, 6)) + 0.6 * codes[:, np.newaxis]
+    plain, balanced = (
+        replace(classifier, balanced=each).fit(x, codes).scores(new[:30]).argmax(1).mean()
+        for each in (False, True)
+    )
+    assert plain < 0.3 < 0.6 < balanced
 
 
 def test_a_unit_that_was_almost_dead_in_training_does_not_swamp_the_rest():
     random, codes = np.random.default_rng(0), np.arange(60) % 3
     x = np.tile(np.eye(3)[codes], 600) + random.normal(0, 0.1, (60, 1800))
     x[:, 0] = random.normal(0, 1e-6, 60)
-    svm = make_recipe("quick").members[0].svm.fit(x, codes)[0]
+    svm = Ridge().fit(x, codes)
     x[:, 0] = 0.5
     assert (svm.scores(x).argmax(axis=1) == codes).all()
