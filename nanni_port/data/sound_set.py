@@ -32,6 +32,7 @@ class SoundFacts(NamedTuple):
     seconds: float
     call_seconds: float  # without the quiet around it
     level: float  # its loudest moment, in dB below full scale
+    depth: float  # how far its quietest fifth lies below that, in dB
     bottom: float  # the lowest frequency that stands out,
     middle: float  # the one that halves the energy of all those,
     top: float  # and the highest
@@ -40,7 +41,8 @@ class SoundFacts(NamedTuple):
 def survey(sound: np.ndarray, rate: int) -> SoundFacts:
     """Measure a clip, with a window that suits its own length."""
     heard = without_zeros(sound)
-    length = 2 ** min(max(round(math.log2(len(heard)) / 2) + 2, 5), 12)
+    balanced = 4 * math.sqrt(len(heard) * max(rate / 44100, 1))  # no shorter at higher rates
+    length = 2 ** min(max(round(math.log2(balanced)), 5), 13)
     window, hop = np.hanning(length).astype(np.float32), length / 4
     powers, peaks, floors = [], [], []
     for piece in spectra(heard, rate, window, hop):
@@ -50,7 +52,7 @@ def survey(sound: np.ndarray, rate: int) -> SoundFacts:
     power, peak, floor = np.concatenate(powers), np.max(peaks, axis=0), np.mean(floors, axis=0)
     call = loud_part(power)
     lengths = len(sound) / rate, (call.stop - call.start + 3) * hop / rate
-    level = 10 * math.log10(max(power.max(), 1e-20))
+    level, quiet = (10 * np.log10(np.quantile(power, [1, 0.2]) + 1e-20)).tolist()
 
     # A steady rumble may be louder than the calls, so what comes and goes is looked at first.
     passing = np.where(peak > _ABOVE_NOISE * floor, peak, 0)
@@ -58,12 +60,12 @@ def survey(sound: np.ndarray, rate: int) -> SoundFacts:
     if not lasting.any():
         lasting = peak
     if not lasting.any():
-        return SoundFacts(rate, *lengths, level, 0, 0, 0)
+        return SoundFacts(rate, *lengths, level, 0, 0, 0, 0)
     calls = passing if passing.max() > lasting.max() * 10 ** (-_REACH_DB / 10) else lasting
     strong = np.flatnonzero(np.maximum(calls, lasting) > calls.max() * 10 ** (-_REACH_DB / 10))
     middle = np.searchsorted(calls.cumsum(dtype=np.float64), calls.sum(dtype=np.float64) / 2)
     bottom, middle, top = (float(n * rate / length) for n in (strong[0], middle, strong[-1] + 1))
-    return SoundFacts(rate, *lengths, level, bottom, middle, min(top, rate / 2))
+    return SoundFacts(rate, *lengths, level, level - quiet, bottom, middle, min(top, rate / 2))
 
 
 def rate_of_set(rates: Sequence[int]) -> int:
@@ -108,21 +110,24 @@ class SoundSet:
         The commonest first.
     shortest, usual, longest : float
         Lengths in seconds: the median, between the extremes.
-    far_longer : float
-        The length from which a recording is cut into windows.
+    long : float
+        The length that only a few clips exceed.
     top_hz : float
         The frequency that a rate must reach, to hold nine in ten of the clips.
     faint_db : float
         The level that nine in ten of the clips exceed at their loudest.
+    depth_db : float
+        How far the background lies below the call, in the cleanest tenth of the clips.
     """
 
     rates: tuple[int, ...]
     shortest: float
     usual: float
     longest: float
-    far_longer: float
+    long: float
     top_hz: float
     faint_db: float
+    depth_db: float
 
     @classmethod
     def of(cls, facts: Sequence[SoundFacts]) -> Self:
@@ -132,7 +137,13 @@ class SoundSet:
         shortest, usual, longest, long = np.quantile(lengths, [0, 0.5, 1, 1 - _FEW]).tolist()
         top = float(np.quantile([each.top for each in facts], 0.9))
         faint = float(np.quantile([each.level for each in facts], 0.1))
-        return cls(rates, shortest, usual, longest, _FAR_LONGER * long, top, faint)
+        depth = float(np.quantile([each.depth for each in facts], 0.9))
+        return cls(rates, shortest, usual, longest, long, top, faint, depth)
+
+    @property
+    def far_longer(self) -> float:
+        """The length from which a recording is cut into windows."""
+        return _FAR_LONGER * self.long
 
     def describe(self) -> str:
         """The lengths and rates, in a few words."""

@@ -113,9 +113,9 @@ def timed_image(frames: np.ndarray, options: SpectrogramOptions) -> np.ndarray:
     call, full = loud_part(power), max(round(options.seconds / frame_seconds(options)), 1)
     frames, power = frames[:, call], power[call]
     if len(power) > _SLACK * full:
-        energy = np.concatenate([[0], power.cumsum()])
-        start = np.argmax(energy[full:] - energy[:-full])
-        frames = frames[:, start : start + full]
+        centred = 1 - np.linspace(-1, 1, full) ** 2 / 2  # so that no call is cut in two
+        start = int(np.argmax(np.convolve(power, centred, "valid")))
+        frames = frames[:, start : start + full][:, loud_part(power[start : start + full])]
     width = min(max(round(options.size * frames.shape[1] / full), 2), options.size)
     image = _grey_levels(_resampled(frames, width), options)
     return image[:, np.arange(options.size) % width]

@@ -29,7 +29,8 @@ from nanni_port.store.files import digest
 
 def read_for(recipe: Recipe, images: AnyImages, labels: np.ndarray) -> Reading:
     """Read a training set as ``recipe`` wants it, or refuse with all that is wrong."""
-    return read_training_set(images, class_problems(labels, *recipe.least_per_class))
+    problems = class_problems(labels, *recipe.least_per_class)
+    return read_training_set(images, problems, recipe.base.published)
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,7 +39,7 @@ def test_predict_prints_each_path_as_given(nanni, data, tmp_path, monkeypatch):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "m"]
     monkeypatch.chdir(data)
     header, first, *others = rows(nanni("predict", tmp_path / "m", "./10/7.png", "wide"))
-    assert header == ["path", "label", "score_2", "score_10", "score_wide"]
+    assert header == ["path", "label", "score_2", "score_10", "score_wide", "unfamiliar"]
     assert first[:2] == ["./10/7.png", "10"]
     assert [row[:2] for row in others] == [[f"wide/{i}.png", "wide"] for i in range(12, 18)]
 
@@ -115,7 +115,7 @@ def test_sounds_are_read_with_the_models_own_spectrogram(nanni, tmp_path):
     pictures = list(read_dataset(tmp_path / "data", linear).images)
     model = DissimilarityClassifier(networks="Small80", iterations=3, batch_size=6)
     expected = model.fit(pictures, [0, 0, 0, 1, 1, 1]).class_scores(pictures)
-    np.testing.assert_allclose(np.array(table)[1:, 2:].astype(float), expected, 0, 1e-4)
+    np.testing.assert_allclose(np.array(table)[1:, 2:-1].astype(float), expected, 0, 1e-4)
 
 
 def test_a_pickle_is_not_opened(nanni, data, tmp_path):
@@ -143,7 +143,7 @@ def test_a_released_model_opens_and_scores_as_it_did(nanni, data, monkeypatch, m
     now = rows(nanni("predict", TESTS / f"{model}.safetensors", "2", "10", "wide"))
     then = list(csv.reader((TESTS / f"{expected}.csv").read_text().splitlines()))
     assert [row[:2] for row in now] == [row[:2] for row in then]
-    np.testing.assert_allclose(*(np.array(t)[1:, 2:].astype(float) for t in (now, then)), 0, 1e-3)
+    np.testing.assert_allclose(*(np.array(t)[1:, 2:5].astype(float) for t in (now, then)), 0, 1e-3)
 
 
 def test_other_settings_keep_the_earlier_model(nanni, data, tmp_path):

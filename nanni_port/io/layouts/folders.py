@@ -35,6 +35,9 @@ _GENERIC = re.compile(
     r"|example|sample|demo|asset|static|media|doc|fig|figure|plot|screenshot|readme|result|output"
     r"|resource|upload|preview|part|set|\d+)s?"
 )
+_DERIVED = re.compile(
+    r"(?i)(?<![a-z])(aug|rotat|flip|crop|resiz|(pre)?process|segment|output|orig)[a-z]*"
+)
 _TO_PREDICT = re.compile(r"(?<![a-z])(pred|infer|unlabel)", re.IGNORECASE)
 _NOTES_AND_CODE = re.compile(
     r"(?i)makefile|dockerfile|licen[cs]e|readme|.*\.(md|rst|docx?|pptx?|rtf|html|tex|bib|pyc?|ipynb"
@@ -172,53 +175,58 @@ class _Tree:
         inner = {name: self._subsets(child) for name, child in children.items()}
         nested = [name for name in children if inner[name]]
         generic = [name for name in children if is_generic(name)]
-        if len(generic) == len(children) and not nested:  # sample_1, sample_2, and no part_1
-            generic = [name for name in generic if not name[-1].isdigit() or "part" in words(name)]
+        if len(generic) == len(children) and all(
+            re.fullmatch(r"(?i)sample.?\d+", n) for n in generic
+        ):
+            generic = []
         counts = Counter(name for names in inner.values() for name in names)
         shared = sorted((name for name, count in counts.items() if count > 1), key=natural_key)
+        are_numbered = sum(bool(re.search(r"\d", name)) for name in counts) >= 0.8 * len(counts)
         depth = "[^/]+/" * (len(parents(folder)) if folder else 0)
-        own = f"'^{depth}([^/]+)/'"
-        are_named = not any(re.search(r"\d", name) for name in counts)  # and not numbered
-        if len(shared) > 1 and len(shared) >= len(counts) / 2:
-            doubtful, ways = nested, [{"label_pattern": f"^{depth}[^/]+/([^/]+)/"}]
+        ways = self._ways(children, generic or nested, nested, part)
+        if len(shared) > 1 and len(shared) >= len(counts) / 2 and len(nested) > len(children) / 2:
             why = (
                 f"hold the same folders ({some(shared, 3)}), so they could be the parts of the "
                 "set, or its classes"
             )
-            if not part:
-                ways.insert(0, self._alone(max(children.values(), key=self._size)))
-        elif len(nested) == len(children) and are_named and not generic:
-            doubtful, ways = nested, [{"label_pattern": "([^/]+)/[^/]+$"}]
+            if not generic:
+                ways = [*ways[:1], {"label_pattern": f"^{depth}[^/]+/([^/]+)/"}]
+        elif generic:
+            why = "may be no class, by name"
+        elif len(nested) == len(children) and not (are_numbered or self._has_code(children)):
             why = "hold folders of samples, which may be the classes"
-        elif generic or (
-            nested and not part and (len(nested) < len(children) or self._has_code(children))
-        ):
-            doubtful = generic or nested
-            why = "may be no class, by name" if generic else "may be a whole set, with its classes"
-            ways = self._ways(children, doubtful, nested, part)
+            ways = ways if shared else [{"label_pattern": "([^/]+)/[^/]+$"}]
+        elif nested and not part and (len(nested) < len(children) or self._has_code(children)):
+            why = "may be a whole set, with its classes"
         else:
             return
+        doubtful = some(f"{children[name]}/" for name in generic or nested)
+        insist = (
+            f"Only if {some(children, 3)} are the classes, give --label-pattern '^{depth}([^/]+)/'"
+        )
+        is_unlikely = set(generic) & set(nested) or (generic and nested and len(children) == 2)
         raise Doubt(
-            f"The classes of {self.path} are in doubt: "
-            f"{some(f'{children[name]}/' for name in doubtful)} {why}.",
+            f"The classes of {self.path} are in doubt: {doubtful} {why}.",
             ways,
-            ""
-            if set(generic) & set(nested)
-            else f"Only if {some(children, 3)} are the classes, give --label-pattern {own}",
+            "" if is_unlikely else insist,
         )
 
     def _ways(
         self, children: dict[str, str], doubtful: list[str], nested: list[str], part: str
     ) -> list[Way]:
-        """The largest set among the children, or all of them but the doubtful, if those are few."""
+        """All children but the doubtful, if those are few; or else the largest sets among them."""
+        # What was made from a set, such as its augmented copy, counts for little.
+        sizes = {
+            n: self._size(at) / (100 if _DERIVED.search(n) else 1) for n, at in children.items()
+        }
         rest = [f"{child}/" for name, child in children.items() if name not in doubtful]
-        sizes = {name: self._size(child) for name, child in children.items()}
-        if len(rest) > 1 and sum(sizes[name] for name in doubtful) < sum(sizes.values()) / (
-            4 if nested else 2
-        ):
+        share = sum(sizes[name] for name in doubtful) / sum(sizes.values())
+        if len(rest) > 1 and share < (0.25 if nested else 0.5):
             return excluding((f"{children[name]}/" for name in doubtful), rest)
-        largest = max({*doubtful, *nested}, key=lambda name: (sizes[name], name))
-        return [] if part else [self._alone(children[largest])]
+        sets = sorted({*doubtful, *nested}, key=lambda name: (-sizes[name], name))[:2]
+        return [
+            self._alone(children[n]) for n in sets if not part and sizes[n] > sizes[sets[0]] / 4
+        ]
 
     def _alone(self, folder: str) -> Way:
         root = Path(self.options.root or "", folder)
@@ -235,7 +243,11 @@ class _Tree:
         """The subfolders that could be classes, if they hold nearly all of a folder's samples."""
         root = self.unwrapped(folder, quietly=True)
         names = [name for name, child in self.children[root].items() if len(self.files[child]) > 1]
-        is_set = len(names) > 1 and not self._strays(root) and not all(map(is_batch, names))
+        is_set = (
+            len(names) > 1
+            and not self._strays(root)
+            and not all(is_batch(name) or _DERIVED.fullmatch(name) for name in names)
+        )
         return names if is_set else []
 
     def _has_code(self, children: dict[str, str]) -> bool:
@@ -313,6 +325,7 @@ class _Tree:
         roots = {name: self.unwrapped(child, classes) for name, child in children.items()}
         labelled = [name for name, root in roots.items() if self._has_classes(root, classes)]
         train, test = train_and_test(labelled)
+        test = [name for name in test if role_of(name) or classes & set(self.children[roots[name]])]
         samples = []
         for name, root in roots.items():
             if train:

@@ -22,6 +22,7 @@ _NOT_LABELS = re.compile(r"(?i)submission|predict|readme|licen[cs]e|requirements
 _MOST_MISSES = 20  # text files that list no samples, after which no more are opened
 _LEAST_AGREEMENT = 0.8
 _SEPARATOR, _FIELD = "[-_. ]+", "[^-_. /]+"
+_OWN_FOLDER = "([^/]+)/[^/]+$"
 _NAME_PATTERNS = [  # the first letters of a file's name, its first three fields, and its last
     r"(?:^|/)([A-Za-z]+)[^/]*$",
     *(rf"(?:^|/){(_FIELD + _SEPARATOR) * n}({_FIELD})[-_. ][^/]*$" for n in range(3)),
@@ -67,6 +68,7 @@ def _labelled(path: Path, listing: Listing, options: ReadOptions) -> Table:
                     f"{file.name} labels the files of {path} otherwise than their folders do.",
                     [*_giving(path, file, listing), {"exclude_pattern": f"^{escaped(file.name)}$"}],
                 )
+        _check_not_numbered_sources(path, table)
         return table
     if joined := _joined(manifests, listing):
         return joined
@@ -90,6 +92,26 @@ def _labelled(path: Path, listing: Listing, options: ReadOptions) -> Table:
         "files' names with --label-pattern, or give a manifest that lists them.",
         ways,
     )
+
+
+def _check_not_numbered_sources(path: Path, table: Table) -> None:
+    """In ``07/3_07_12.wav`` the folder may be a speaker, as the name opens with another number."""
+    labels, firsts = table.columns["label"], Counter[str]()
+    for file, label in zip(table.files, labels, strict=True):
+        first, *others = re.split(_SEPARATOR, file.name.rpartition("/")[2])
+        if not label.isdigit() or label not in others:
+            return
+        firsts[first] += 1
+    is_own = all(
+        f.name.rpartition("/")[2].startswith(n) for f, n in zip(table.files, labels, strict=True)
+    )
+    if not is_own and len(firsts) > 1 and min(firsts.values()) >= 2 * len(set(labels)):
+        raise Doubt(
+            f"The folders of {path} are numbers that may be speakers or patients, and the names of "
+            f"the files open with {some(firsts)}, which may be the classes.",
+            [{"label_pattern": _NAME_PATTERNS[1], "group_pattern": _OWN_FOLDER}],
+            f"Only if the folders are the classes, give --label-pattern '{_OWN_FOLDER}'",
+        )
 
 
 def _manifests(

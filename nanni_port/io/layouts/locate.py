@@ -30,13 +30,16 @@ class Locator:
         self._in_place = False  # whether some file was where its path says
         self._moved: dict[str, str] = {}  # names to the longer paths that they were found under
 
-    def find(self, name: str, hints: Sequence[str] = (), beside: str = "") -> File | None:
+    def find(
+        self, name: str, hints: Sequence[str] = (), beside: str = "", title: str = ""
+    ) -> File | None:
         """The file that ``name`` means; None if it is excluded. It is marked if it is missing.
 
         The name may lack its suffix, its leading zeros or its first folders, differ in case or in
         how accents are stored, or be an absolute path from another machine. Among several matches,
         one in the folder ``beside`` wins, and then one in a folder that is named in ``hints``, such
-        as the row's label. Otherwise it is a `Doubt`.
+        as the row's label, or in the manifest's ``title``.
+        Otherwise it is a `Doubt`.
         """
         path = name.replace("\\", "/")
         if self.options.excludes(path):
@@ -56,6 +59,7 @@ class Locator:
         for is_better in (
             lambda file: whole in (file.name, file.stem),
             *(lambda file, hint=hint: hint in file.folder.split("/") for hint in hints),
+            lambda file: file.folder.rpartition("/")[2] in title and file.folder,
             lambda file: whole.rpartition("/")[2] in (file.base_name, file.stem.rpartition("/")[2]),
         ):
             matches = list(filter(is_better, matches)) or matches

@@ -207,8 +207,8 @@ class _Manifest:
         if inside := _INSIDE.fullmatch(name):
             file = self._inside(name, inside[1], inside[2])
         else:
-            own = [Path(self.file.name).stem, *self.beside.split("/")]  # as in train.csv
-            file = self.locator.find(name, [*hints, *own], self.beside)
+            hints += self.beside.split("/")
+            file = self.locator.find(name, hints, self.beside, Path(self.file.name).stem)
         if isinstance(file, File) and file.suffix in SOUNDS and self.places.get("start"):
             times = [cells[at] for each in ("start", "end", "offset") for at in self.places[each]]
             return replace(file, span=span_of(*times))

@@ -17,7 +17,7 @@ _MASK = re.compile(
 )
 _IMAGE = re.compile(r"(?i)(?<![a-z])(image|img|raw|original)s?(?![a-z])")
 _MOST_LEVELS = 8  # that fill a mask
-_LOOKED_AT = 4
+_LOOKED_AT = 8
 
 
 def check_no_masks(path: object, files: Sequence[File], options: ReadOptions) -> None:
@@ -73,10 +73,11 @@ def _has_flat_regions(pixels: np.ndarray) -> bool:
 
 
 def _is_mask(pixels: np.ndarray) -> bool:
-    """Whether an image has a few levels, or is two levels but for the soft edges between them."""
+    """Whether an image has a few levels, or even regions with soft edges between them."""
     low, high = float(pixels.min()), float(pixels.max())
     at_ends = np.abs(pixels - (low + high) / 2) >= 0.45 * (high - low)
-    return bool(at_ends.mean() >= 0.7 or len(np.unique(pixels)) <= _MOST_LEVELS)
+    is_even = (pixels[:, 1:] == pixels[:, :-1]).sum() >= 0.85 * pixels.size
+    return bool(is_even or at_ends.mean() >= 0.7 or len(np.unique(pixels)) <= _MOST_LEVELS)
 
 
 def _key(stem: str) -> tuple[str, ...]:
@@ -94,16 +95,16 @@ def _by_content(images: list[File], options: ReadOptions) -> tuple[list[File], s
             if (owner := first_with_stem.get(stem, file)) is not file:
                 pairs[file.name[len(stem) :]].append((file, owner))
 
-    def are_flat(files: list[File]) -> list[bool]:
+    def share_of_masks(files: list[File]) -> float:
         decoded = decode_some(decode_image, files, options, _LOOKED_AT)
-        return [_is_mask(each) for each in decoded]
+        return sum(map(_is_mask, decoded)) / min(len(files), _LOOKED_AT)
 
     for ending, found in pairs.items():
         if len(found) >= len(images) / 10:
             longer, shorter = ([pair[side] for pair in found] for side in (0, 1))
-            flat = are_flat(longer), are_flat(shorter)
-            if flat[0] and all(flat[0]) and not any(flat[1]):
+            more = share_of_masks(longer) - share_of_masks(shorter)
+            if more > 0.5:
                 return longer, f"{re.escape(ending)}$"
-            if ending == longer[0].suffix and flat[1] and all(flat[1]) and not any(flat[0]):
+            if ending == longer[0].suffix and more < -0.5:
                 return shorter, f"{re.escape(shorter[0].suffix)}$"
     return None
