@@ -28,6 +28,22 @@ def quiet() -> AbstractContextManager[None]:
     return listening(_silent)
 
 
+def watching(call: Callable[[], None]) -> AbstractContextManager[None]:
+    """Also make this ``call`` at each step of every stage that is opened inside the block."""
+    outer = _listener.get()
+
+    @contextmanager
+    def listener(label: str, total: int) -> Iterator[Advance]:
+        def both(steps: int) -> None:
+            advance(steps)
+            call()
+
+        with outer(label, total) as advance:
+            yield both
+
+    return listening(listener)
+
+
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
     """Send every stage opened inside the block to ``listener``."""

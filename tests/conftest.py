@@ -31,11 +31,11 @@ def nanni(capsys):
 def offline(monkeypatch):
     """No connection to Hugging Face, and nothing in its cache."""
 
-    def refuse(*args):
+    def refuse(*args, **options):
         raise ConnectionError
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *args: None)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *args, **options: None)
 
 
 @pytest.fixture

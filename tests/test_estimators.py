@@ -207,7 +207,7 @@ def test_paper_has_probabilities_too_which_agree_with_its_labels():
     [
         (6, None, [18, 12, 12, 12]),
         (80, None, [210]),
-        (80, np.arange(240) // 9 % 3, [240, 159, 159, 162]),
+        (80, np.arange(240) // 9 % 3, [240, 162, 159, 159]),
     ],
 )
 def test_a_network_gives_up_samples_only_if_the_set_can_spare_them(per_class, groups, trained_on):

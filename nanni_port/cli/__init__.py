@@ -29,8 +29,10 @@ from nanni_port.cli import (
     predict,
     project,
     reproduce,
+    table,
     test,
     train,
+    verify,
 )
 from nanni_port.cli.console import note, progress_bars
 from nanni_port.cli.options import command_line, threaded
@@ -58,11 +60,19 @@ for command in (
     project.project,
     info.info,
     audit.audit,
+    verify.verify,
     compare.compare,
+    table.table,
     conformance.conformance,
 ):
-    computes = command not in (info.info, audit.audit, compare.compare)
-    app.command()(threaded(command) if computes else command)
+    takes_threads = command not in (
+        info.info,
+        audit.audit,
+        compare.compare,
+        table.table,
+        verify.verify,
+    )
+    app.command()(threaded(command) if takes_threads else command)
 app.add_typer(reproduce.app, name="reproduce")
 app.add_typer(oneshot.app, name="oneshot")
 

@@ -40,7 +40,7 @@ def threaded(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def limited(threads: int | None, **given: Any) -> None:
-        with _using(threads) if threads else nullcontext():
+        with using_threads(threads) if threads else nullcontext():
             command(**given)
 
     own = inspect.signature(command).parameters.values()
@@ -51,7 +51,7 @@ def threaded(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextmanager
-def _using(threads: int) -> Iterator[None]:
+def using_threads(threads: int) -> Iterator[None]:
     import scipy.linalg  # noqa: F401  # only libraries that are loaded can be limited
     import sklearn  # noqa: F401
     import torch

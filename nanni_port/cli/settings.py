@@ -26,7 +26,33 @@ def _option(metavar: str, text: str, *names: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Settings:
+class _Options:
+    def given(self) -> dict[str, Any]:
+        """The options that the user gave, with any code of their own imported."""
+        usual = asdict(type(self)())
+        given = {name: value for name, value in asdict(self).items() if value != usual[name]}
+        given.pop("device", None)
+        for name in given.keys() & {"networks", "members"}:
+            given[name] = imported_list(given[name])
+        for name in given.keys() & {"preset", "objective", "clustering"}:
+            given[name] = imported(given[name])
+        return given
+
+
+@dataclass(frozen=True)
+class OwnCode(_Options):
+    """What a record names, and cannot hold."""
+
+    networks: Annotated[Words, _option("FILE.py:NAME", "Torch modules, as in training.")] = None
+    members: Annotated[Words, _option("FILE.py:NAME", "Members, or a preset, likewise.")] = None
+    objective: Annotated[Words, _option("FILE.py:NAME", "An Objective, likewise.")] = None
+    clustering: Annotated[Words, _option("FILE.py:NAME", "A clustering, likewise.")] = None
+    places365: Annotated[Words, _option("FILE", "Places365 GoogLeNet's weights.")] = None
+    weights: Annotated[Words, _option("DIR", "The best preset's pretrained weights.")] = None
+
+
+@dataclass(frozen=True)
+class Settings(_Options):
     preset: Annotated[Words, _option("NAME", "quick, best or paper; or FILE.py:NAME.")] = None
     members: Annotated[
         Words, _option("FILE.py:NAME", "Members, or a list of them, in place of the preset's.")
@@ -103,17 +129,6 @@ class Settings:
             warn_of_unusable_gpu(self.device)
         given = self.given()
         return make_recipe(given.pop("preset", preset), **defaults | given)
-
-    def given(self) -> dict[str, Any]:
-        """The options that the user gave, with any code of their own imported."""
-        usual = asdict(type(self)())
-        given = {name: value for name, value in asdict(self).items() if value != usual[name]}
-        given.pop("device", None)
-        for name in given.keys() & {"networks", "members"}:
-            given[name] = imported_list(given[name])
-        for name in given.keys() & {"preset", "objective", "clustering"}:
-            given[name] = imported(given[name])
-        return given
 
 
 def suggest_best(recipe: "Recipe", data: "Dataset") -> None:

@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from threadpoolctl import threadpool_limits
 
 from nanni_port.data import likeness
+from nanni_port.data.groups import merged_groups
 from nanni_port.data.thumbnails import thumbnails
 
 _CHUNK = 256
@@ -52,10 +53,9 @@ class Copies(NamedTuple):
         """The smallest groups that keep both the copies and these ``groups`` whole."""
         if groups is None:
             return self.groups
-        count, given = len(groups), np.unique(groups, return_inverse=True)[1]
-        graph = coo_array((np.ones(count), (given, count + self.groups)), shape=(2 * count,) * 2)
-        components = connected_components(graph, directed=False)[1]
-        return np.unique(components[given], return_inverse=True)[1]
+        order = np.argsort(groups, kind="stable")  # so that each is numbered by its first name
+        names = merged_groups(groups[order], self.groups[order])
+        return np.unique(names, return_inverse=True)[1][order.argsort()]
 
 
 @_one_thread

@@ -11,9 +11,10 @@ from scipy.sparse import issparse
 from nanni_port.compat.layers import Layer
 from nanni_port.compat.network_struct import FIELDS
 from nanni_port.errors import InputError
+from nanni_port.experiment.stored_run import StoredRun
 from nanni_port.io.mat import describe, is_object, plain, read_raw
 from nanni_port.io.networks import as_network, is_network
-from nanni_port.store.run_folder import EVALUATION, RESULTS, SCORES, check_kind, read_json
+from nanni_port.store.run_folder import SCORES
 
 _DEEPEST = 40  # saved objects can hold themselves
 _MOST_AXES = 5  # up to this many, every order of the axes is tried
@@ -58,10 +59,7 @@ def read_results(path: Path) -> dict[str, Any]:
         if is_network(variables):  # save_network stores its fields as variables
             variables["dlnet"] = {name: variables.pop(name) for name in FIELDS if name in variables}
         return variables
-    check_kind(path, EVALUATION)
-    if not (path / RESULTS).exists():
-        raise InputError(f"{path} is an unfinished run: it has no {RESULTS}.")
-    summary = read_json(path / RESULTS)
+    summary = StoredRun(path).summary
     measures = {name: np.array([[summary.get(name)]], float) for name in ("accuracy", "auc")}
     return measures | read_raw(path / SCORES)
 

@@ -16,16 +16,21 @@ def accuracy(scores: np.ndarray, codes: np.ndarray) -> float:
     return float(np.mean(winners(scores) == codes))
 
 
-def accuracy_interval(right: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
-    """The 95% interval of the share of ``right`` answers. With no two in a group, Wilson's."""
+def accuracy_interval(
+    right: np.ndarray, groups: np.ndarray, overlap: float = 1.0
+) -> tuple[float, float]:
+    """The 95% interval of the share of ``right`` answers. With no two in a group, Wilson's.
+
+    See `share_interval` for ``overlap``.
+    """
     share = float(right.mean())
     if _are_apart(groups):
         return interval(share, len(right))
-    return share_interval(share, (right - share) / len(right), groups, len(right))
+    return share_interval(share, (right - share) / len(right), groups, len(right), overlap)
 
 
 def auc(
-    scores: np.ndarray, codes: np.ndarray, groups: np.ndarray | None = None
+    scores: np.ndarray, codes: np.ndarray, groups: np.ndarray | None = None, overlap: float = 1.0
 ) -> tuple[float, tuple[float, float]] | None:
     """The mean area under the ROC curve of each class that is present, against the rest.
 
@@ -45,7 +50,7 @@ def auc(
         influence[codes != c] += (beaten - areas[-1]) / len(outside)
     area, influence = float(np.mean(areas)), influence / len(present)
     if groups is not None and not _are_apart(groups):
-        return area, share_interval(area, influence, groups, np.inf)
+        return area, share_interval(area, influence, groups, np.inf, overlap)
     half = _Z * float(np.linalg.norm(influence))
     return area, (max(area - half, 0.0), min(area + half, 1.0))
 

@@ -10,7 +10,7 @@ from nanni_port.engine.portable import REVISION
 from nanni_port.engine.provenance import MIXED, short_digest, source, versions
 from nanni_port.experiment.methods import methods_of
 from nanni_port.experiment.plan import Plan
-from nanni_port.experiment.results import Results, SpaceView
+from nanni_port.experiment.results import Results, SpaceView, pixel_digests
 from nanni_port.model.fusion import Fusion
 from nanni_port.model.jobs import Job, Outcome
 from nanni_port.model.members.base import Member, convergence_warning
@@ -55,6 +55,7 @@ def pooled_results(plan: Plan, outcomes: dict[Job, Outcome], headline: str) -> R
         merged_groups=plan.copies.linked_with(plan.data.groups),
         splits=plan.protocol.splits,
         pictures=plan.reading.pixels.__getitem__,
+        pixel_digests=pixel_digests(plan.reading.pixels),
         samples=pooled(tests),
         folds=pooled([np.full(len(test), fold) for fold, (_, test) in plan.splits.items()]),
         scores={name: pooled([scores for _, scores in each]) for name, each in sums.items()},

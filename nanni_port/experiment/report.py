@@ -8,6 +8,7 @@ from matplotlib.colors import to_hex
 
 from nanni_port.experiment import plots
 from nanni_port.experiment.results import Results
+from nanni_port.experiment.write_up import write_up
 from nanni_port.model.fusion import TIE
 from nanni_port.model.recipe import describe_recipe
 from nanni_port.toolbox.hasc.hasc_image import hasc_image
@@ -32,7 +33,8 @@ def report(results: Results, summary: dict[str, Any]) -> str:
     )
     return pages.get_template("report.html.j2").render(
         r=summary,
-        recipe=describe_recipe(summary["preset"], summary["overrides"]),
+        recipe=(recipe := describe_recipe(summary["preset"], summary["overrides"])),
+        write_up=write_up(summary, recipe),
         colours=[to_hex(colour) for colour in colours],
         folds=len(np.unique(results.folds)),
         listed=_LISTED_CLASSES,

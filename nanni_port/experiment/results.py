@@ -1,5 +1,6 @@
 """Scores on tested samples, and the measures and files that follow from them."""
 
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nanni_port.data.pixels import narrowed
 from nanni_port.engine.provenance import versions
 from nanni_port.experiment import measures
-from nanni_port.experiment.significance import paired_test, spread_of_repeats
+from nanni_port.experiment.significance import CROSS_VALIDATED, paired_test, spread_of_repeats
 from nanni_port.io.dataset import Split
 from nanni_port.model.fusion import TIE, winners
 from nanni_port.store.files import FORMAT
@@ -33,10 +35,11 @@ class Results:
     """Arrays have a row for each tested sample of each fold, in the order of the data set."""
 
     classes: np.ndarray
-    names: list[str]  # of the whole data set, as are the next three
+    names: list[str]  # of the whole data set, as are the next four
     labels: np.ndarray  # from 0
     groups: np.ndarray | None
     merged_groups: np.ndarray  # one number for a group with its copies
+    pixel_digests: np.ndarray
     splits: list[Split]
     pictures: Callable[[np.ndarray], np.ndarray]  # N×C×H×W, from positions in the data set
     samples: np.ndarray  # each row's position in the data set
@@ -132,7 +135,9 @@ class Results:
             "methods": methods,
             "members": {name: self._measured(each) for name, each in self.members.items()},
             "pairs": self._pairs(),
-            "repeats": spread_of_repeats(self.right, self.units) if self.repeats else None,
+            "repeats": spread_of_repeats(self.right, self.units, self._overlap)
+            if self.repeats
+            else None,
             "per_class": measures.per_class(counts),
             "confusion": counts.tolist(),
             "versions": versions(),
@@ -173,8 +178,10 @@ class Results:
             "labels": self.labels + 1.0,
             "groups": self.merged_groups + 1.0,
             "parts": parts,
+            "pixelDigests": self.pixel_digests,
             "members": np.array(list(self.members)),
             "memberScores": np.stack(list(self.members.values()), axis=2),
+            "probabilities": self.probabilities,
             "right": self.right.T,
             "losses": losses,
         }
@@ -205,12 +212,20 @@ class Results:
 
         return header, map(row, range(len(self.codes)))
 
+    @property
+    def _overlap(self) -> float:
+        is_crossed = self.groups is not None and len(np.unique(self.folds)) > 1
+        return CROSS_VALIDATED if is_crossed else 1.0
+
     def _measured(self, scores: np.ndarray) -> dict[str, Any]:
         right = winners(scores) == self.codes
-        area, area_interval = measures.auc(scores, self.codes, self.units) or (None, None)
+        area, area_interval = measures.auc(scores, self.codes, self.units, self._overlap) or (
+            None,
+            None,
+        )
         return {
             "accuracy": float(right.mean()),
-            "interval": measures.accuracy_interval(right, self.units),
+            "interval": measures.accuracy_interval(right, self.units, self._overlap),
             "balanced_accuracy": measures.balanced_accuracy(scores, self.codes),
             "auc": area,
             "auc_interval": area_interval,
@@ -230,6 +245,12 @@ class Results:
             {"first": a, "second": b} | paired_test(right[a], right[b], self.units)
             for a, b in combinations(right, 2)
         ]
+
+
+def pixel_digests(pixels: Any) -> np.ndarray:
+    """A CRC-32 of each of N×C×H×W images, the same for equal values in any type."""
+    images = (narrowed(pixels[row].transpose(1, 2, 0)) for row in range(len(pixels)))
+    return np.array([zlib.crc32(np.ascontiguousarray(each).data) for each in images], np.uint32)
 
 
 def _number(value: float) -> str:

@@ -6,6 +6,9 @@ import numpy as np
 from scipy import stats
 
 LEVEL = 0.95
+# In cross-validation each group also trains the models that test the others, so their errors are
+# correlated. That can double the variance, and no estimate from one run sees it.
+CROSS_VALIDATED = 2.0
 
 
 def group_variance(influence: np.ndarray, groups: np.ndarray) -> tuple[float, int]:
@@ -24,15 +27,17 @@ def group_variance(influence: np.ndarray, groups: np.ndarray) -> tuple[float, in
 
 
 def share_interval(
-    share: float, influence: np.ndarray, groups: np.ndarray, most: float
+    share: float, influence: np.ndarray, groups: np.ndarray, most: float, overlap: float = 1.0
 ) -> tuple[float, float]:
     """Korn and Graubard's interval: Clopper and Pearson's, on the effective number of samples.
 
     That number is at most ``most``. A share of 0 or 1 shows nothing of how alike a group's samples
-    are, so each group then counts as one.
+    are, so each group then counts as one. ``overlap`` multiplies the variance.
     """
     variance, freedom = group_variance(influence, groups)
-    count = min(most, share * (1 - share) / variance if variance > 1e-20 else freedom + 1)
+    count = min(
+        most, share * (1 - share) / (overlap * variance) if variance > 1e-20 else freedom + 1
+    )
     tail = (1 - LEVEL) / 2
     count = max(count * (stats.norm.isf(tail) / stats.t.isf(tail, freedom)) ** 2, 1e-6)
     hits, misses = share * count, (1 - share) * count
@@ -87,14 +92,17 @@ def paired_test(first: np.ndarray, second: np.ndarray, groups: np.ndarray) -> di
     }
 
 
-def spread_of_repeats(right: np.ndarray, groups: np.ndarray) -> dict[str, Any]:
+def spread_of_repeats(
+    right: np.ndarray, groups: np.ndarray, overlap: float = 1.0
+) -> dict[str, Any]:
     """How much accuracy varies by training and by sampling, from repeats × rows of answers."""
     accuracies, usual = right.mean(axis=1), right.mean(axis=0)
     mean, training = float(accuracies.mean()), float(accuracies.std(ddof=1))
     sampling, freedom = group_variance((usual - mean) / len(usual), groups)
+    sampling *= overlap
     error, freedom = _combined([(sampling, freedom), (training**2 / len(right), len(right) - 1)])
     half = stats.t.isf((1 - LEVEL) / 2, freedom) * error
-    low, high = share_interval(mean, (usual - mean) / len(usual), groups, len(usual))
+    low, high = share_interval(mean, (usual - mean) / len(usual), groups, len(usual), overlap)
     return {
         "accuracies": accuracies.tolist(),
         "mean": mean,

@@ -8,7 +8,7 @@ from nanni_port.data.copies import seen_before
 from nanni_port.data.labels import codes_among, some
 from nanni_port.errors import InputError
 from nanni_port.experiment.methods import ENSEMBLE
-from nanni_port.experiment.results import Results
+from nanni_port.experiment.results import Results, pixel_digests
 from nanni_port.experiment.splits import unseen_rows
 from nanni_port.io.dataset import Dataset
 from nanni_port.model.ensemble import Ensemble
@@ -18,10 +18,11 @@ from nanni_port.model.seen import Seen, group_hashes
 def results_of_model(model: Ensemble, data: Dataset) -> Results:
     """The samples are read in chunks, and copies of the model's training samples are left out."""
     codes = _codes(model, data)
-    pieces, seen = [], []
+    pieces, seen, digests = [], [], []
     for part in model.parts(data.images):
         prediction, of_members = model.predict_part(part)
         pieces.append([*prediction, *of_members])
+        digests.append(pixel_digests(part.images()))
         if model.seen:
             seen.append(seen_before(part.images()[:], model.seen.fingerprints))
     if model.seen:
@@ -45,6 +46,7 @@ def results_of_model(model: Ensemble, data: Dataset) -> Results:
         merged_groups=np.unique(groups, return_inverse=True)[1],
         splits=[(rows[:0], rows)],
         pictures=lambda at: model.pixels_of(data.images.take(at))[:],
+        pixel_digests=np.concatenate(digests),
         samples=rows,
         folds=np.ones(len(rows), int),
         scores=scores | {ENSEMBLE: fused},
@@ -94,7 +96,7 @@ def _codes(model: Ensemble, data: Dataset) -> np.ndarray:
     if len(unknown := np.unique(data.labels[codes == len(model.classes)])):
         raise InputError(
             f"The model lacks these classes: {_quoted(unknown)}. It has {_quoted(model.classes)}. "
-            "Rename them, or leave them out with --exclude."
+            "Rename them, or leave them out with --exclude-class NAME."
         )
     return codes
 

@@ -11,9 +11,9 @@ from scipy.special import log_softmax
 
 from nanni_port.store.weights import Arrays
 
-# Priors, which decide when there are few samples. Both are normal in the logarithm: the sum of the
-# weights, with deviation 1, and each kind's weight beside its `Member.prior`.
-_USUAL_SUM, _KIND_DEVIATION = 3.0, 0.5
+# Priors, which decide when there are few samples. The sum of the weights is exponential, so that
+# scant validation gives soft probabilities. Each kind's weight is log-normal about `Member.prior`.
+_MEAN_SUM, _KIND_DEVIATION = 2.0, 0.5
 _WITHIN_GROUP = 0.5  # the correlation that is assumed between the samples of one group
 
 
@@ -74,12 +74,12 @@ class Validation:
         Each row of ``mixtures`` is a weighted mean of the members, which gets one weight.
         ``priors`` are those weights' relative sizes before any validation.
         """
-        usual = _USUAL_SUM * priors / priors.sum()
+        usual = _MEAN_SUM * priors / priors.sum()
         if self.earlier is not None:
             usual = (mixtures > 0) @ self.earlier
         scores, classes = np.tensordot(mixtures, self.scores, 1), self.scores.shape[2]
-        # As in Platt's scaling: n samples that are all right show at most (n + 1) / (n + 2).
-        doubt = 1 / (self.counts.sum() + 2)
+        # Much as in Platt's scaling: n samples that are all right show at most (n + ½) / (n + 1).
+        doubt = 0.5 / (self.counts.sum() + 1)
         truth = np.full((len(self.codes), classes), doubt / (classes - 1))
         truth[np.arange(len(self.codes)), self.codes] = 1 - doubt
         counts = self.counts[:, np.newaxis]
@@ -91,8 +91,11 @@ class Validation:
             weights = weights_of(logs)
             log_p = log_softmax(np.tensordot(weights, scores, 1), axis=1)
             slopes = weights * np.tensordot(scores, counts * (np.exp(log_p) - truth), 2)
-            gradient = logs + np.r_[slopes.sum(), _KIND_DEVIATION * slopes]
-            return logs @ logs / 2 - (counts * truth * log_p).sum(), gradient
+            penalties, gradient = logs**2 / 2, logs.copy()
+            if self.earlier is None:
+                penalties[0] = gradient[0] = np.exp(logs[0])
+            gradient += np.r_[slopes.sum(), _KIND_DEVIATION * slopes]
+            return penalties.sum() - (counts * truth * log_p).sum(), gradient
 
         start = np.zeros(1 + len(priors))
-        return weights_of(minimize(loss, start, jac=True, bounds=[(-10, 10)] * len(start)).x)
+        return weights_of(minimize(loss, start, jac=True, bounds=[(-6, 6)] * len(start)).x)

@@ -48,7 +48,7 @@ class Ensemble:
     fusion: Fusion | None  # None for a space with no classifier
     novelty: Novelty | None  # None in models of format 1, as is `seen`
     seen: Seen | None
-    data_key: str | None  # a digest of its training set, from format 3 on
+    data_key: str | None  # a digest of its training set, if it is known
 
     @property
     def warnings(self) -> list[str]:
@@ -147,9 +147,17 @@ class Ensemble:
 
     @classmethod
     def load(
-        cls, path: str | Path, device: str = "auto", networks: Any = None, members: Any = None
+        cls,
+        path: str | Path,
+        device: str = "auto",
+        networks: Any = None,
+        members: Any = None,
+        checked: bool = True,
     ) -> Self:
-        """``networks`` and ``members`` supply the user's own code, as it was given for training."""
+        """``networks`` and ``members`` supply the user's own code, as it was given for training.
+
+        If ``checked``, that code must still compute what it did then.
+        """
         code, place = own_code(networks, members), resolve_device(device)
         arrays, meta = read_model(path)
         with reading_content(path):
@@ -172,7 +180,8 @@ class Ensemble:
             )
             model._check_agreement()
         for fitted, notes in zip(model.members, meta["members"], strict=True):
-            if notes.get("custom") and max(fitted.drift().values(), default=0) > 1:
+            drifts = fitted.drift().values() if checked and notes.get("custom") else ()
+            if not all(gap <= bound for gap, bound in drifts):
                 raise InputError(
                     f"{fitted.name} no longer computes what it did when {path} was trained. "
                     "Supply the code as it was then, or train again."

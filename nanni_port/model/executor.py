@@ -33,7 +33,7 @@ def execute(
     jobs: Sequence[Job], store: Store, device: str, scheduler: str | None = None
 ) -> dict[Job, Outcome]:
     """The outcome of every job, from the ``store`` or else by running it."""
-    outcomes = {job: Outcome(*saved) for job in jobs if (saved := store.job(job.key))}
+    outcomes = {job: Outcome(*saved) for job in jobs if (saved := store.load_job(job.key))}
     waiting = [job for job in jobs if job not in outcomes]
     worker, where = Worker(waiting, store), waiting and (scheduler or local_gpus(device))
     with stage("Jobs", len(waiting)) as advance:

@@ -152,7 +152,7 @@ class Fit:
             self.fusion(own) if self.recipe.fusion else None,
             self.novelty,
             seen.after(self.start.seen) if self.start else seen,
-            self.data_key,
+            None if self.start else self.data_key,
         )
 
     def _runs(self, member: Member) -> tuple[Run, list[Run]]:

@@ -129,7 +129,7 @@ class Job:
 
     def _space(self, run: Run, store: Store, device: torch.device) -> tuple[Arrays, Notes]:
         """The features of the samples, and all else that needs the member's network."""
-        if saved := store.space(self.space_key(run)):
+        if saved := store.load_space(self.space_key(run)):
             return saved
         here, trainers = machine(device), []
 

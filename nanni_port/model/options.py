@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from nanni_port.compat.layer_graph import is_layer_array
 from nanni_port.compat.options import choice, real_number, switch
 from nanni_port.engine.devices import PRECISIONS
 from nanni_port.errors import InputError, one_of, whole_number
@@ -79,7 +80,7 @@ def split_list(text: str) -> list[Any]:
 def _items(value: Any) -> list[Any]:
     if isinstance(value, str):
         return split_list(value)
-    if callable(value) or not np.iterable(value):
+    if callable(value) or is_layer_array(value) or not np.iterable(value):
         return [value]
     return [
         item for each in value for item in (split_list(each) if isinstance(each, str) else [each])

@@ -134,6 +134,7 @@ class Recipe:
                 "clustering": _name(self.clustering),
                 "places365": self.places365 and Path(self.places365).name,
                 "members": tuple(map(str, self.base.members)) if is_own else None,
+                "published": self.base.published,
             }
         )
 

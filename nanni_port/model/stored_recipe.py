@@ -7,7 +7,7 @@ from nanni_port.errors import InputError
 from nanni_port.model.ensemble import Ensemble
 from nanni_port.model.members import CnnMember
 from nanni_port.model.options import architectures
-from nanni_port.model.presets import PRESETS
+from nanni_port.model.presets import PRESETS, Preset
 from nanni_port.model.recipe import Recipe, make_recipe
 from nanni_port.toolbox.clustering import TYPES
 from nanni_port.training import BalancedBatches, RandomPairs
@@ -37,7 +37,9 @@ def stored_recipe(settings: dict[str, Any], overrides: dict[str, Any], **given: 
             f"This was trained with {missing[0]} {overrides.get(missing[0])}, which is its "
             f"author's own. Supply it again, by --{missing[0]}."
         )
-    preset = settings["preset"] if settings["preset"] in PRESETS else "quick"
+    preset = PRESETS.get(settings["preset"]) or Preset(
+        given["members"], settings["fusion"], settings["published"], settings["preset"]
+    )
     return make_recipe(preset, **options | given)
 
 

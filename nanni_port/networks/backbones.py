@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from nanni_port.engine.devices import seeded
 from nanni_port.engine.network import Network
 from nanni_port.errors import InputError, import_extra
 from nanni_port.networks.pooling import STATISTICS_PER_MAP, map_statistics
@@ -21,6 +22,7 @@ class Source(NamedTuple):
     model: str
     side: int
     stages: tuple[int, ...]  # whose statistics are read
+    commit: str  # of its repository on Hugging Face
     sha256: str  # of its file of weights
 
     @property
@@ -30,7 +32,7 @@ class Source(NamedTuple):
 
     @property
     def url(self) -> str:
-        return f"https://huggingface.co/timm/{self.model}/resolve/main/{_HUB_FILE}"
+        return f"https://huggingface.co/timm/{self.model}/resolve/{self.commit}/{_HUB_FILE}"
 
 
 # A model stores its networks by name, so a name's source never changes.
@@ -39,18 +41,21 @@ SOURCES = {
         "convnext_atto.d2_in1k",
         144,
         (1, 2, 3),
+        "435c0a8d02d5b872e90c8cde36887465982cb399",
         "0f70bc49f1896c8c15af857d2d1d418abfaf097a62b4e29a35e6e65b752f5953",
     ),
     "ConvNeXt-Tiny": Source(
         "convnext_tiny.fb_in22k",
         224,
         (1, 2, 3),
+        "342f2588bb2ea79d793d0712c9be16ec6ae0149a",
         "2b40f8d53b566a8c08c0c75f93ff5ac6fa33bd213afb27ee40766af7ffe5943b",
     ),
     "DINOv2-Small": Source(
         "vit_small_patch14_dinov2.lvd142m",
         224,
         (5, 8, 11),
+        "4610ca143709d58a633b6397a74412c2c3842454",
         "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081",
     ),
 }
@@ -68,7 +73,7 @@ class Backbone(Network):
         check_channels(name, channels)
         source = SOURCES[name]._replace(side=side or SOURCES[name].side)
         self.is_transformer = "vit" in source.model
-        with torch.random.fork_rng([]):
+        with seeded(0):
             body = import_extra("timm", "cnn").create_model(
                 source.model,
                 pretrained=weights is not None,
@@ -111,23 +116,38 @@ def weights_file(name: str, folder: str | None) -> Path:
     A download is kept in Hugging Face's cache, and needs no connection after that.
     """
     source = SOURCES[name]
-    path = Path(folder, source.file_name) if folder else _downloaded(source)
+    path = Path(folder, source.file_name) if folder else _cached(source)
+    if path and _is_intact(path, source):
+        return path
+    if not (folder and path):
+        path = _downloaded(source, replace_cached=path is not None)
     if not path.is_file():
         raise InputError(f"There is no {path}. {_what_to_fetch()}")
-    with path.open("rb") as file:
-        if hashlib.file_digest(file, "sha256").hexdigest() != source.sha256:
-            raise InputError(
-                f"{path} is not the weights of {name}, or is cut short. {_what_to_fetch()}"
-            )
+    if not _is_intact(path, source):
+        raise InputError(
+            f"{path} is not the weights of {name}, or is cut short. {_what_to_fetch()}"
+        )
     return path
 
 
-def _downloaded(source: Source) -> Path:
+def _is_intact(path: Path, source: Source) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == source.sha256
+
+
+def _cached(source: Source) -> Path | None:
     hub = import_extra("huggingface_hub", "cnn")
-    if isinstance(cached := hub.try_to_load_from_cache(f"timm/{source.model}", _HUB_FILE), str):
-        return Path(cached)
+    found = hub.try_to_load_from_cache(f"timm/{source.model}", _HUB_FILE, revision=source.commit)
+    return Path(found) if isinstance(found, str) else None
+
+
+def _downloaded(source: Source, replace_cached: bool) -> Path:
+    hub = import_extra("huggingface_hub", "cnn")
+    options = {"revision": source.commit, "force_download": replace_cached}
     try:
-        return Path(hub.hf_hub_download(f"timm/{source.model}", _HUB_FILE))
+        return Path(hub.hf_hub_download(f"timm/{source.model}", _HUB_FILE, **options))
     except Exception as error:  # the hub and its HTTP client have exceptions of every type
         cause = f"Cannot download {source.model} ({type(error).__name__})."
         raise InputError(f"{cause} {_what_to_fetch()}") from error

@@ -17,13 +17,14 @@ from nanni_port.compat.layers import Layer
 from nanni_port.compat.predict import Refused
 from nanni_port.compat.random import Stream
 from nanni_port.engine.chain import spelled
+from nanni_port.engine.devices import seeded
 from nanni_port.engine.network import Network
 from nanni_port.errors import InputError
 from nanni_port.networks.adapters import Resized
 from nanni_port.networks.backbones import PretrainedTwin, weights_file
 from nanni_port.networks.capsule import CapsuleTwin
 from nanni_port.networks.custom import ModuleSource, build_custom
-from nanni_port.networks.identity import described, held_by, source_digest
+from nanni_port.networks.identity import described
 from nanni_port.networks.pretrained import Pretrained, is_timm_model
 from nanni_port.networks.resnet import ResNetTwin
 from nanni_port.networks.small import MultiScale, SmallNet
@@ -69,7 +70,7 @@ class Architecture:
 
     def without_weights(self, input_shape: Shape) -> Network:
         """To count its parameters or to load stored ones. Takes no memory, where it can."""
-        with torch.device("meta" if self.is_lazy else "cpu"), torch.random.fork_rng(devices=[]):
+        with torch.device("meta" if self.is_lazy else "cpu"), seeded(0):
             return self.build(input_shape, None)
 
 
@@ -178,8 +179,7 @@ def find_network(network: Any) -> Architecture:
         raise InputError("One layer is no network. Give all of them as layerGraph(layers).")
     if callable(network):
         name = getattr(network, "__name__", type(network).__name__)
-        held = json.dumps(described(network)) if held_by(network) else ""
-        return Architecture(name, partial(_custom, network), source_digest(network) + held, False)
+        return Architecture(name, partial(_custom, network), json.dumps(described(network)), False)
     key: Any = np.asarray(network).item() if np.size(network) == 1 else None
     text = " ".join(str(_BY_METODO.get(key, key)).split())
     if known := {name.lower(): each for name, each in NETWORKS.items()}.get(text.lower()):

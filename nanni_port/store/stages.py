@@ -26,11 +26,11 @@ Saved = tuple[dict[str, np.ndarray], dict[str, Any]]
 class Store:
     """Keeps nothing. `FolderStore` does."""
 
-    def job(self, key: str) -> Saved | None:
+    def load_job(self, key: str) -> Saved | None:
         """A finished job."""
         return None
 
-    def space(self, key: str) -> Saved | None:
+    def load_space(self, key: str) -> Saved | None:
         """A member's features of the samples, which any classifier can then be fitted on."""
         return None
 
@@ -44,10 +44,10 @@ class Store:
         return None
 
     def keep_job(self, key: str, saved: Saved) -> None:
-        """See `job`."""
+        """See `load_job`."""
 
     def keep_space(self, key: str, saved: Saved) -> None:
-        """See `space`."""
+        """See `load_space`."""
 
     def tidy(self, needed: Collection[str]) -> None:
         """Free the disk of what is not under the ``needed`` keys, as far as its limit asks."""
@@ -69,10 +69,10 @@ class FolderStore(Store):
     def has_stage(self, key: str) -> bool:
         return any((self.folder / STAGES).glob(f"{key}*"))
 
-    def job(self, key: str) -> Saved | None:
+    def load_job(self, key: str) -> Saved | None:
         return load_arrays(self._job_path(key), "job") if self.has_job(key) else None
 
-    def space(self, key: str) -> Saved | None:
+    def load_space(self, key: str) -> Saved | None:
         path = self.folder / STAGES / f"{key}.space"
         return load_arrays(path, "space") if path.exists() else None
 

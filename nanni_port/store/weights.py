@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from nanni_port.engine.devices import seeded
 from nanni_port.errors import InputError
 
 Arrays = dict[str, np.ndarray]
@@ -26,7 +27,7 @@ def restore(module: nn.Module, arrays: Mapping[str, np.ndarray]) -> None:
 
 def check_size(build: Callable[[], nn.Module], arrays: Mapping[str, np.ndarray]) -> None:
     """Refuse a network with more weights than are stored for it, before it takes any memory."""
-    with torch.device("meta"), torch.random.fork_rng([]):
+    with torch.device("meta"), seeded(0):
         needed = sum(parameter.numel() for parameter in build().parameters())
     if needed > sum(array.size for array in arrays.values()):
         raise InputError(f"The stored weights do not fit their network, which has {needed:,}.")

@@ -24,12 +24,11 @@ from nanni_port.networks.registry import Architecture
 from nanni_port.toolbox.predict_siamese import FcParams
 from nanni_port.toolbox.separate_classes_idx import class_members
 from nanni_port.training.augmentation import augment
-from nanni_port.training.muon import Muon
+from nanni_port.training.muon import RATE, Muon, trapezoid
 from nanni_port.training.objective import Attempt, Examples, Learned, Objective
 from nanni_port.training.prototypes import PICTURED_CLASSES, PICTURES, Prototypes
 from nanni_port.training.symmetries import find_symmetries
 
-_MUON_RATE = 0.02
 _SHARPNESS = 15.0
 # The stored head is softer than the loss, so that its scores stay off the sigmoid's flat ends.
 _HEAD_SHARPNESS = 5.0
@@ -141,17 +140,13 @@ class BalancedBatches(Objective):
         return losses, math.log((len(same) - 1) / (each - 1)) if is_known else None
 
     def _optimiser(self, model: nn.Module, twin: Normalised) -> Muon:
-        warm_up = min(20, self.iterations / 5)
-
-        def schedule(iteration: int) -> float:
-            return min(iteration / warm_up, 1.0, (1 - (iteration - 1) / self.iterations) / 0.7)
-
+        schedule = trapezoid(1.0, min(20, self.iterations / 5), self.iterations)
         body, free = twin.body, [p for p in model.parameters() if p.requires_grad]
         matrices = [(p, len(p)) for p in free if body.learns_by_muon and p.ndim > 1 and p.any()]
         rest = [p for p in free if all(p is not weight for weight, _ in matrices)]
         rate = self.learning_rate or body.learning_rate
         adam = Adam(rest, lambda i: rate * schedule(i), self.grad_decay, self.grad_decay_sq)
-        muon_rate = _MUON_RATE * rate / body.learning_rate
+        muon_rate = RATE * rate / body.learning_rate
         return Muon(matrices, lambda i: muon_rate * schedule(i), [adam])
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nanni_port.engine.devices import arithmetic, autocast, resident, seeded
+from nanni_port.engine.devices import arithmetic, autocast, resident, seeded, to_device
 from nanni_port.engine.projection import as_input
 from nanni_port.engine.training import train
 from nanni_port.networks.cnn import Cnn
@@ -46,7 +46,7 @@ class FineTuning:
             if self.augment:
                 x = reflect_and_stretch(x, random)
             with seeded(int(random.integers(2**31)), device), autocast(cnn.precision, device):
-                loss = functional.cross_entropy(cnn(x), torch.from_numpy(codes[rows]).to(device))
+                loss = functional.cross_entropy(cnn(x), to_device(codes[rows], device, torch.int64))
             loss.backward()
             return loss.detach()
 

@@ -18,7 +18,7 @@ def test_the_manual_shows_the_recorded_figures(page):
 
 
 def test_the_presets_and_their_peers_meet_on_the_same_few_samples(weights, tmp_path, monkeypatch):
-    def cached(repository, file):
+    def cached(repository, file, revision):
         return str(weights / f"{repository.removeprefix('timm/')}.safetensors")
 
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", cached)

@@ -201,14 +201,14 @@ class FittedMember(ABC):
         features = self.features(probe(self._channels))
         return {"space": features} | ({"head": self.scores(features)} if self.classifier else {})
 
-    def drift(self) -> dict[str, float]:
-        """How far each stage's `probe` has moved since the fit, as a share of what is allowed."""
-        bound = PROBE_BOUND_BFLOAT16 if self.precision in ("auto", "bfloat16") else PROBE_BOUND
+    def drift(self) -> dict[str, tuple[float, float]]:
+        """How far each stage's `probe` has moved since the fit, and how far another machine may."""
+        share = PROBE_BOUND_BFLOAT16 if self.precision in ("auto", "bfloat16") else PROBE_BOUND
         found = {}
         for stage, now in self.probe().items() if self.probed else ():
             then = self.probed[stage]
             gap = np.abs(now - then).max() if now.shape == then.shape else np.inf
-            found[stage] = float(gap / (bound * np.abs(then).max() + 1e-9))
+            found[stage] = float(gap), share * float(np.abs(then).max())
         return found
 
     @property
