@@ -34,7 +34,7 @@ def _paired(a: StoredRun, row_a: str | None, b: StoredRun, row_b: str | None) ->
     if not (common := [sample for sample in first if sample in second]):
         raise InputError(f"{a.folder} and {b.folder} tested no sample in common.")
     (right_a, groups_a), (right_b, groups_b) = (
-        (np.array(each) for each in zip(*map(answers.get, common), strict=True))  # type: ignore[arg-type]
+        (np.array(each) for each in zip(*map(answers.get, common), strict=True))
         for answers in (first, second)
     )
     groups = merged_groups(groups_a, groups_b)

@@ -35,11 +35,13 @@ def pooled_results(plan: Plan, outcomes: dict[Job, Outcome], headline: str) -> R
 
     methods = methods_of(plan.members)
     sums = {name: [fused(methods[name], fold) for fold in plan.splits] for name in methods}
-    far, probabilities, nearest, weights = [], [], [], {}
+    far, probabilities, nearest, weights = [], [], [], dict[Any, float]()
     for fold, (fusion, scores) in zip(plan.splits, sums[headline], strict=True):
         fit, own = plan.fits[fold, 1], [found[fold, 1, str(m)].arrays for m in methods[headline]]
         assert fit.test
-        far.append(fit.novelty(fit.test.textures(), [each.get("novelty", ()) for each in own]))
+        far.append(
+            fit.novelty(fit.test.textures(), [each.get("novelty", np.empty(0)) for each in own])
+        )
         probabilities.append(fusion.probabilities(scores, far[-1]))
         # Neighbours come from the member that counts most. Jobs of format 1 have none.
         rows = own[fusion.weights.argmax()].get("nearest", np.full(scores.shape, -1))
@@ -102,7 +104,7 @@ def _facts(plan: Plan, outcomes: dict[Job, Outcome], weights: dict[Any, float]) 
             machines.append(machine)
         return machines.index(machine)
 
-    jobs = []
+    jobs: list[dict[str, Any]] = []
     for job, (_, notes) in outcomes.items():
         stages = notes.get("stages") or {"job": [notes.get("machine", {})]}  # formats 1 and 2
         jobs.append(

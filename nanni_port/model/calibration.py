@@ -14,7 +14,6 @@ from nanni_port.store.weights import Arrays
 # Priors, which decide when there are few samples. The sum of the weights is exponential, so that
 # scant validation gives soft probabilities. Each kind's weight is log-normal about `Member.prior`.
 _MEAN_SUM, _KIND_DEVIATION = 2.0, 0.5
-_WITHIN_GROUP = 0.5  # the correlation that is assumed between the samples of one group
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Validation:
     scores : array of shape (members, rows, classes)
     codes : array of shape (rows,)
     counts : array of shape (rows,)
-        How much of an independent sample each row is.
+        How much each row counts. They sum to the number of groups.
     earlier : array of shape (members,) or None
         The weights over the temperature that an earlier model had on the same networks. They take
         the place of the priors.
@@ -58,8 +57,7 @@ class Validation:
         for own, record, out in zip(held, records, scores, strict=True):
             order = own.argsort()
             out[:] = record["held_out_scores"][order[own.searchsorted(rows, sorter=order)]]
-        peers = np.bincount(groups[rows])[groups[rows]]
-        independent = np.sum(1 / (1 + _WITHIN_GROUP * (peers - 1)))
+        independent = len(np.unique(groups[rows]))
         wanted = np.ones(len(sizes)) if balanced else sizes
         counts = wanted[codes[rows]] / np.bincount(codes[rows])[codes[rows]]
         return cls(scores, codes[rows], counts * independent / counts.sum(), earlier)

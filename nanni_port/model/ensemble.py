@@ -152,6 +152,7 @@ class Ensemble:
         device: str = "auto",
         networks: Any = None,
         members: Any = None,
+        *,
         checked: bool = True,
     ) -> Self:
         """``networks`` and ``members`` supply the user's own code, as it was given for training.

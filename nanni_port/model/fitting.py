@@ -112,7 +112,11 @@ class Fit:
         keeps_scores = self.recipe.fusion == "sum" and is_mixed(self.members)
         starts = {fitted.name: fitted for fitted in self.start.members} if self.start else {}
         shared = self.data, self.test, self.data_key, self.recipe.seed, self.repeat, keeps_scores
-        return [Job(*self._runs(m), *shared, starts.get(str(m))) for m in self.members]
+        jobs = []
+        for member in self.members:
+            main, calibration = self._runs(member)
+            jobs.append(Job(main, calibration, *shared, start=starts.get(str(member))))
+        return jobs
 
     def fusion(self, outcomes: Mapping[Member, Outcome]) -> Fusion:
         """Of these members, by the recipe's rule."""

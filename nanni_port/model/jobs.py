@@ -131,7 +131,7 @@ class Job:
         """The features of the samples, and all else that needs the member's network."""
         if saved := store.load_space(self.space_key(run)):
             return saved
-        here, trainers = machine(device), []
+        here, trainers = machine(device), list[Notes]()
 
         def checkpoint(attempt: int) -> Any:
             return store.checkpoint(self.network_key(run), attempt, here, trainers)
