@@ -81,6 +81,9 @@ def assert_right(sets, classes=("cat", "dog")):
         (["{c}/{i}.png"], "screenshots/{i}.png"),
         (["train/{c}/{i}.png", "test/{c}/{i}.png"], "train/examples/{i}.png"),
         (["{c}.{i}.png"], None),
+        (["{c}/{i}.png", "augmented data/{c}/{i}.png"], None),
+        (["Binary/{c}/{i}.png", "Multiclass/{c}/{i}.png"], None),
+        (["pets/{c}/{i}.png", "wild/more/{c}/{i}.png"], None),
         (["images/{i}_{c}.png"], "docs/{i}.png"),
         (["faces/{c}{i}.png"], None),
         (["train/{c}_{i}.png", "test/{c}_{i}.png"], None),
@@ -103,7 +106,7 @@ def test_the_way_to_insist_on_the_upper_folders(tmp_path):
     assert_right([given(f"{tmp_path} {str(refusal.value).rpartition(' give ')[2]}")])
 
 
-@pytest.mark.parametrize("inner", ["patient_{n}", "{c}{n}", "batch{n}/deeper"])
+@pytest.mark.parametrize("inner", ["patient_{n}", "{c}{n}", "batch{n}/deeper", "p{n}"])
 def test_folders_of_patients_belong_to_their_class(tmp_path, inner):
     for n in (1, 2):
         write(tmp_path, f"{{c}}/{inner.replace('{n}', str(n))}/{{i}}.png")
@@ -126,6 +129,7 @@ def test_masks_with_soft_edges(tmp_path, soft):
     [
         (["pics/{i}.png"], "meta/list.csv", "filename,category", "{i}.png,{c}", "meta/list.csv"),
         (["pics/{i}.png"], "meta/list.csv", "image_id,age,dx", "{i},{odd},{c}", ""),
+        (["pics/{i}.png"], "a.csv", "scan,dx,note", '{i},{c},"an image, {i} patient"', ""),
         (["pics/{i}.png"], "list.txt", "", "pics/{i}.png  0.{i}  {c}", ""),
         (["{i}.bmp", "{i}.png"], "list.csv", "id,label", "{i},{c}", "list.csv"),
         (["a/{i}.png", "b/{i}.png"], "list.csv", "id,label", "{i},{c}", "list.csv"),
@@ -198,3 +202,15 @@ def test_check_refuses_a_training_part_of_one_class(tmp_path, nanni):
     write(tmp_path, "test/{c}/{i}.png", "train/good/{i}.png")
     status, _, err = nanni("check", tmp_path)
     assert status == 2 and "in the training part, there is only one class" in err
+
+
+def test_numbered_folders_may_be_speakers(tmp_path):
+    write(tmp_path, "01/{c}_01_{i}.png", "02/{c}_02_{i}.png")
+    (data,) = followed(tmp_path)
+    assert_right([data])
+    assert set(data.groups) == {"01", "02"}
+
+
+def test_a_part_with_other_classes_is_no_test_part(tmp_path):
+    write(tmp_path, "Train_Data/{c}/{i}.png", "layers/{c}_maps/{i}.png", "to_predict/{i}.png")
+    assert_right([read_dataset(tmp_path)])

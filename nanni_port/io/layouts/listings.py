@@ -48,6 +48,12 @@ def _ways_by_name(files: Sequence[File]) -> Iterator[Way]:
     """Patterns that take a few classes from the files' names."""
     for pattern in _NAME_PATTERNS:
         counts = Counter(match[1] for f in files if (match := re.search(pattern, f.name)))
+        if (
+            pattern == _NAME_PATTERNS[-1]
+            and len(counts) ** 2 > len(files)
+            and all(map(str.isdigit, counts))
+        ):
+            continue  # they count the samples
         if len(counts) > 1 and sum(n for n in counts.values() if n >= 5) > 0.9 * len(files):
             yield {"label_pattern": pattern}
 

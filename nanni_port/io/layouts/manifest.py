@@ -22,7 +22,9 @@ from nanni_port.io.options import ReadOptions
 
 COLUMNS = ("label", "fold", "group")
 
-_OUTCOME = re.compile(r"(?i)label|class|categ|diagnos|finding|emotion|breed|grade|type|^dx$")
+_OUTCOME = re.compile(
+    r"(?i)label|class|categ|diagnos|finding|emotion|breed|grade|type|^dx$|result|status|_test$"
+)
 _INSIDE = re.compile(r"(?is)(.+?\.(?:zip|mat|npz|npy)):(.+)")  # as in set.mat:images(3)
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from nanni_port.data.labels import some
 from nanni_port.errors import InputError
 from nanni_port.io.files import SAMPLES, File, suffix_of
+from nanni_port.io.layouts.doubts import Doubt
 from nanni_port.io.layouts.names import columns_for
 from nanni_port.io.options import ReadOptions
 from nanni_port.io.tables import from_text
@@ -17,6 +18,7 @@ from nanni_port.io.text import decoded
 TEXT, WORKBOOKS = (".csv", ".tsv", ".txt", ".jsonl"), (".xlsx", ".xlsm", ".xls", ".ods")
 
 _SEPARATORS = (",", ";", "\t", "|", r" +(?!.*\.[A-Za-z]\w{1,3}\b)")  # or spaces after the path
+_MOST_SPACED = 8  # columns; a line with more words is prose
 _TITLE_ROWS = 100  # how far down the header may be
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*[^/]>|<c r="([A-Z]+)(\d+)">')
 _MOST_EMPTY_CELLS = 5_000_000  # calamine takes 32 bytes for each
@@ -39,11 +41,13 @@ def read_sheet(file: File, options: ReadOptions) -> Sheet:
     rows, notes = read(file, options)
     known, header, rows = _find_header(rows, options)
     if not known:
-        raise InputError(
+        first = rows[0][1] if rows and file.suffix != ".txt" else []
+        raise Doubt(
             f"{file.name} has no header with a '{options.path_column or 'path'}' column; it begins "
             f"with '{', '.join(rows[0][1] if rows else [])[:100]}'. A manifest has the columns "
             "path and label, and may have fold and group. Name other headings with --path-column "
-            "and --label-column."
+            "and --label-column.",
+            ({"path_column": name} for name in first[:2] if name and len(first) > 1),
         )
     rows = [
         (line, [from_text(cell) for cell in cells] + [""] * (len(header) - len(cells)))
@@ -93,6 +97,8 @@ def _read_text(file: File, options: ReadOptions) -> tuple[list[Row], list[str]]:
     text = StringIO(text, newline=None).read()
     top = text.split("\n", _TITLE_ROWS)[:_TITLE_ROWS]
 
+    unquoted = "\n".join(top).replace('"', "")
+
     def split(text: str, separator: str) -> list[Row]:
         width = 2 + max(line.count(separator if len(separator) == 1 else " ") for line in top)
         frame = pd.read_csv(
@@ -108,15 +114,16 @@ def _read_text(file: File, options: ReadOptions) -> tuple[list[Row], list[str]]:
         return _filled(enumerate(frame.to_numpy(object, na_value=None).tolist()))
 
     def fit(separator: str) -> float:
-        unquoted = "\n".join(top).replace('"', "")
-        return _find_header(split(unquoted, separator), options)[0]
+        known, header, _ = _find_header(split(unquoted, separator), options)
+        return 0 if len(separator) > 1 and len(header) > _MOST_SPACED else known
 
     try:
         if file.suffix == ".jsonl":
             frame = pd.read_json(StringIO(text), lines=True, dtype=False, convert_dates=False)
             cells = frame.astype(object).fillna("").to_numpy().tolist()
             return _filled(enumerate([list(frame), *cells])), notes
-        return split(text, max(_SEPARATORS, key=fit)), notes
+        best = max(_SEPARATORS, key=lambda each: (fit(each), top[0].count(each)))
+        return split(text if fit(best) else unquoted, best), notes
     except ValueError as error:
         raise InputError(
             f"{file.name} is not a valid table ({str(error).strip()}). Is a quote left open?"
