@@ -16,7 +16,6 @@ from scipy import fft
 from nanni_port.compat.spectrogram import periodograms
 from nanni_port.data.quiet import loud_part
 from nanni_port.data.spectrogram_options import SpectrogramOptions
-from nanni_port.engine import portable
 from nanni_port.errors import InputError
 
 SILENCE_DB = -130.0  # per hertz; just above the rounding noise of 16 bits
@@ -157,6 +156,8 @@ def _segments(channel: np.ndarray, length: int) -> tuple[np.ndarray, float]:
 
 def _stretched(channel: np.ndarray, rate: float, options: SpectrogramOptions) -> np.ndarray:
     """Bands × columns: one channel's power per hertz."""
+    from nanni_port.engine import portable  # which loads torch
+
     window = _window(channel.size, rate, options)
     length = len(window)
     segments, offset = _segments(channel, length)

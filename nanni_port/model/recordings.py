@@ -89,9 +89,10 @@ def predict_parts(
                     else:
                         rows += _tiles(model, row, file, options)
             except InputError as error:
+                problem = f"{file.name} {str(error).removeprefix(file.name + ' ')}"
                 if skip is None:
-                    raise
-                skip(row, str(error))
+                    raise InputError(problem) from None
+                skip(row, problem)
             advance(1)
     return sorted(rows, key=lambda each: each.sample)
 

@@ -105,6 +105,7 @@ def test_matconvnets_sets_and_what_a_data_cell_leaves_out(tmp_path):
         ("{i}.png", "", "{c},{i}.png"),
         ("{i}.png", "picture;label", "{i}.png;{c}"),
         ("{i}.png", "path,label,", "{i}.png,{c},a remark"),
+        ("{i}.png", "id,mask,part,label", "{i},m{i}.png,leg{odd},{c}"),
         ("{i:03}.png", "id,label", "{i},{c}"),
         ("{i:03}.png", "path,label", "{i}.png,{c}"),
         ("a b/{i}.png", "id,choice,image", "{i},{c},/data/local-files/?d=a%20b/{i}.png"),
@@ -116,7 +117,7 @@ def test_exported_manifests(tmp_path, files, header, row):
     write(tmp_path, files)
     listed(tmp_path / "list.txt", header, row)
     assert_right([data := read_dataset(tmp_path / "list.txt")])
-    assert len(data) == 12
+    assert len(data) == 12 and data.splits is None
 
 
 @pytest.mark.parametrize("zipped", [False, True])

@@ -189,7 +189,9 @@ class _Tree:
                 f"hold the same folders ({some(shared, 3)}), so they could be the parts of the "
                 "set, or its classes"
             )
-            if not generic:
+            if not generic and all(
+                self.unwrapped(at, quietly=True) == at for at in children.values()
+            ):
                 ways = [*ways[:1], {"label_pattern": f"^{depth}[^/]+/([^/]+)/"}]
         elif generic:
             why = "may be no class, by name"

@@ -13,7 +13,7 @@ from nanni_port.io.files import SOUNDS, Archive, File, Sample
 from nanni_port.io.layouts.array_files import read_array_file
 from nanni_port.io.layouts.doubts import Doubt, Way
 from nanni_port.io.layouts.locate import Locator
-from nanni_port.io.layouts.names import check_named_column, columns_for, is_plain_part
+from nanni_port.io.layouts.names import check_named_column, columns_for, is_plain_part, role_of
 from nanni_port.io.layouts.parts import RANKED_PART, one_fold_column, splits_from_ranks
 from nanni_port.io.layouts.sheets import Row, names_sample, read_sheet
 from nanni_port.io.layouts.spans import check_spans, recording_of, span_of
@@ -127,11 +127,17 @@ class _Manifest:
             )
         if column == "path" and not options.path_column:  # whole names are better than numbers
             named = self._where(names_sample, blank=True)
-            found = [at for at in found if at in named] or named[:1] * (len(named) == 1) or found
-            return (found or named)[:1]
+            if not found and len(named) > 1:
+                raise Doubt(
+                    f"{self.file.name} has several columns of files. Name one with --path-column.",
+                    ({"path_column": header[at]} for at in named),
+                )
+            return ([at for at in found if at in named] or found or named)[:1]
         if column == "fold" and not options.fold_column:  # train and test, whatever the heading
             parts = self._where(is_plain_part, blank=True)
             found += [at for at in parts if at not in found and len(self._distinct(at) - {""}) > 1]
+            roles = self._where(role_of, blank=True)  # a part may also be a leg or an arm
+            found += [at for at in roles if at not in found and header[at].lower() == "part"]
         if column in ("fold", "group"):  # a column that was left blank says nothing
             return [at for at in found if self._distinct(at) != {""}]
         return found[:1]

@@ -27,7 +27,7 @@ _HEADINGS = {
     "start": "start starttime startsec startseconds begin begintime onset",
     "end": "end endtime endsec endseconds stop stoptime offset",
     "offset": "fileoffset",
-    "fold": "fold part split kfold foldid foldnumber cvfold subset set partition datasetsplit "
+    "fold": "fold split kfold foldid foldnumber cvfold subset set partition datasetsplit "
     "istrain istraining istest isvalid isval",
 }
 _ID = "(id|no|nr|num|number|name|code|idx|index|uid)"

@@ -18,7 +18,6 @@ from nanni_port.io.text import decoded
 TEXT, WORKBOOKS = (".csv", ".tsv", ".txt", ".jsonl"), (".xlsx", ".xlsm", ".xls", ".ods")
 
 _SEPARATORS = (",", ";", "\t", "|", r" +(?!.*\.[A-Za-z]\w{1,3}\b)")  # or spaces after the path
-_MOST_SPACED = 8  # columns; a line with more words is prose
 _TITLE_ROWS = 100  # how far down the header may be
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*[^/]>|<c r="([A-Z]+)(\d+)">')
 _MOST_EMPTY_CELLS = 5_000_000  # calamine takes 32 bytes for each
@@ -115,7 +114,8 @@ def _read_text(file: File, options: ReadOptions) -> tuple[list[Row], list[str]]:
 
     def fit(separator: str) -> float:
         known, header, _ = _find_header(split(unquoted, separator), options)
-        return 0 if len(separator) > 1 and len(header) > _MOST_SPACED else known
+        is_prose = len(separator) > 1 and re.search("[,;\t|]", "".join(header))
+        return 0 if is_prose else known
 
     try:
         if file.suffix == ".jsonl":
