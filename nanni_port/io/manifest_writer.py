@@ -1,9 +1,11 @@
 """Write a data set's table of samples, as a manifest that reads back to the same set."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
+from nanni_port.errors import InputError
 from nanni_port.io.dataset import Dataset
 from nanni_port.io.files import File, Sample
 from nanni_port.io.layouts.names import TEST, TRAIN, role_of
@@ -46,4 +48,6 @@ def _reference(file: Sample, folder: Path) -> str:
         path, inside = file.location, ""
     with suppress(ValueError):  # Windows has no relative path to another drive
         path = os.path.relpath(path, folder)
+    if re.search("[\ud800-\udfff]", path):  # how Python holds the bytes of such a name
+        raise InputError(f"{path} is not UTF-8, so a manifest cannot name it. Rename it.")
     return Path(path).as_posix() + inside

@@ -93,7 +93,8 @@ class _Manifest:
                 for problem in spelling_problems(column, filter(None, values(at)))
             ]
         )
-        if self.columns and (unused := [header[at] for at in self._free() if header[at]]):
+        unused = [header[at] for at in self._free() if header[at] and self._distinct(at) != {""}]
+        if self.columns and unused:
             self.notes.append(f"Columns not used: {some(unused, 20)}")
         return table
 
