@@ -14,7 +14,7 @@ import numpy as np
 
 from nanni_port.data.quiet import loud_part
 from nanni_port.data.spectrogram_options import HIGH_HZ, LOW_HZ, WINDOW_MS, SpectrogramOptions
-from nanni_port.data.spectrograms import USABLE, spectra, without_zeros
+from nanni_port.data.spectrograms import USABLE, power_per_hertz, spectra, without_zeros
 
 _ULTRASONIC_RATE = 96_000  # rates above this are used for little but ultrasound
 _FEW = 0.02  # the share of a set's clips that decide nothing
@@ -45,7 +45,7 @@ def survey(sound: np.ndarray, rate: int) -> SoundFacts:
     length = 2 ** min(max(round(math.log2(balanced)), 5), 13)
     window, hop = np.hanning(length).astype(np.float32), length / 4
     powers, peaks, floors = [], [], []
-    for piece in spectra(heard, rate, window, hop):
+    for piece in spectra(heard, length, hop, power_per_hertz(window, rate)):
         powers.append(piece.sum(axis=1, dtype=np.float64) * rate / length)
         peaks.append(piece.max(axis=0))
         floors.append(np.median(piece[::4], axis=0))

@@ -5,7 +5,7 @@ every column the same duration, and shows the call alone, without the quiet arou
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -17,6 +17,8 @@ from nanni_port.compat.spectrogram import periodograms
 from nanni_port.data.quiet import loud_part
 from nanni_port.data.spectrogram_options import SpectrogramOptions
 from nanni_port.errors import InputError
+
+Transform = Callable[[np.ndarray], np.ndarray]  # segments to frequencies, along the last axis
 
 SILENCE_DB = -130.0  # per hertz; just above the rounding noise of 16 bits
 USABLE = 0.45  # of the sample rate; above it, a converter's filter begins to cut
@@ -59,11 +61,9 @@ def without_zeros(sound: np.ndarray) -> np.ndarray:
 
 def band_frames(sound: np.ndarray, rate: float, options: SpectrogramOptions) -> np.ndarray:
     """Bands × frames of power per hertz, with a frame every `frame_seconds`."""
-    window = _window(round((options.seconds or 1) * rate), rate, options)
-    hop, weights = frame_seconds(options) * rate, _held_weights(len(window), rate, options)
-    return np.concatenate(
-        [weights @ power.T for power in spectra(sound, rate, window, hop)], axis=1
-    )
+    window, transform, weights = _analysis(rate, options)
+    pieces = spectra(sound, len(window), frame_seconds(options) * rate, transform)
+    return np.concatenate([weights @ power.T for power in pieces], axis=1)
 
 
 def streamed_frames(
@@ -73,7 +73,7 @@ def streamed_frames(
     hop, held, first, done = frame_seconds(options) * rate, None, 0, 0
     for block in blocks:
         held = block if held is None else np.concatenate([held, block])
-        if len(held) > 2 * len(_window(round((options.seconds or 1) * rate), rate, options)):
+        if len(held) > 2 * len(_analysis(rate, options)[0]):
             frames = band_frames(held, rate, options)
             yield frames
             done += frames.shape[1]
@@ -86,13 +86,20 @@ def frame_seconds(options: SpectrogramOptions) -> float:
     return options.window_ms / 1000 / _OVERLAP
 
 
-def spectra(sound: np.ndarray, rate: float, window: np.ndarray, hop: float) -> Iterator[np.ndarray]:
-    """Frames × FFT bins of power per hertz, in pieces, with the channels averaged."""
-    length, channels = len(window), [_segments(each, len(window)) for each in _channels(sound)]
+def spectra(
+    sound: np.ndarray, length: int, hop: float, transform: Transform
+) -> Iterator[np.ndarray]:
+    """The ``transform`` of a segment every ``hop`` samples, in pieces, with channels averaged."""
+    channels = [_segments(each, length) for each in _channels(sound)]
     starts = np.arange(0, len(channels[0][0]) - 0.5, hop).round().astype(np.intp)
     for piece in np.array_split(starts, math.ceil(starts.size * length / _BLOCK)):
-        each = [periodograms(s[piece] - offset, window, length, rate)[1] for s, offset in channels]
+        each = [transform(segments[piece] - offset) for segments, offset in channels]
         yield each[0] if len(each) == 1 else np.mean(each, axis=0)
+
+
+def power_per_hertz(window: np.ndarray, rate: float) -> Transform:
+    """The plain periodogram."""
+    return lambda segments: periodograms(segments, window, len(window), rate)[1]
 
 
 def band_widths(options: SpectrogramOptions) -> np.ndarray:
@@ -203,10 +210,34 @@ def _band_weights(length: int, rate: float, options: SpectrogramOptions) -> np.n
 
 
 @lru_cache(maxsize=8)
-def _held_weights(length: int, rate: float, options: SpectrogramOptions) -> Any:
-    """Sparse `_band_weights`, in which the bands that a rate cannot hold echo its top eight."""
+def _analysis(rate: float, options: SpectrogramOptions) -> tuple[np.ndarray, Transform, Any]:
+    """A window, a transform and sparse `_band_weights` that do not betray the rate.
+
+    The bands that a rate cannot hold echo its top eight. And where the window is no whole number
+    of samples, a chirp z-transform gives the frequencies that it would have if it were.
+    """
     from scipy.sparse import csr_array
 
+    window = _window(round((options.seconds or 1) * rate), rate, options)
     held = max(np.count_nonzero(_band_edges(options)[1:-1] <= USABLE * rate), 1)
     echoed = np.pad(np.arange(held)[-8:], (0, options.size - held), "symmetric")
-    return csr_array(_band_weights(length, rate, options)[np.r_[np.arange(held)[:-8], echoed]])
+    rows, length = np.r_[np.arange(held)[:-8], echoed], len(window)
+    exact = frame_seconds(options) * _OVERLAP * rate
+    if options.window != "hann" or abs(exact - length) < 0.01 or exact < 4:
+        weights = _band_weights(length, rate, options)[rows]
+        return window, power_per_hertz(window, rate), csr_array(weights)
+
+    from scipy.signal import CZT
+
+    window = np.sin(np.pi * (np.arange(length) + 0.5) / exact) ** 2
+    weights = _band_weights(length, rate * length / exact, options)[rows]
+    bins = max(np.flatnonzero(weights.any(axis=0)), default=0) + 1
+    chirp, scale = CZT(length, bins, np.exp(-2j * np.pi / exact)), np.full(bins, 2.0)
+    scale[0] = 1  # 0 Hz has no negative twin
+    scale /= rate * np.square(window).sum()
+
+    def transform(segments: np.ndarray) -> np.ndarray:
+        spectrum = chirp(segments * window)
+        return ((spectrum.real**2 + spectrum.imag**2) * scale).astype(np.float32)
+
+    return window, transform, csr_array(weights[:, :bins])

@@ -9,6 +9,7 @@ import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from scipy.stats import ttest_ind
 
 from nanni_port import DissimilarityClassifier
 from nanni_port.data.spectrograms import band_frames, streamed_frames
@@ -111,9 +112,10 @@ def test_the_band_follows_the_calls_within_what_every_rate_holds(pitches, rates,
 
 def test_a_rate_does_not_show_in_the_picture():
     random = np.random.default_rng(0)
-    sounds = [clip(3000, 0.3, random, rate) for rate in (8000, 44100) for _ in range(6)]
-    slow, fast = fitted(sounds).pixels[:, 0, :8].reshape(2, -1).mean(axis=1)
-    assert abs(slow - fast) < 3 < slow
+    sounds = [clip(3000, 0.4, random, rate, 0, 0.5) for rate in (8000, 44100) for _ in range(30)]
+    pixels = fitted(sounds).pixels[:, 0].astype(float)
+    for rows in (pixels, abs(np.diff(pixels, axis=1))):  # their brightness, and their roughness
+        assert abs(ttest_ind(*np.split(rows.mean(axis=2), 2)).statistic).max() < 4.5
 
 
 def test_a_fold_has_the_format_that_its_training_rows_decide():
