@@ -19,16 +19,20 @@ _STRETCH = 12  # windows, over which the background is taken to be steady
 _GAP = 0.3  # of a window; sounds that are nearer are one event
 _SLACK = 1.2  # an event this much longer than a window is still one
 _SUBTRACTED, _LEAST_GAIN = 2.0, 0.02  # times the background; of the power
-_UNDER_EVENTS_DB = 10.0  # a steady sound this far below the events is their background
+_APART_DB = 30.0  # events this far above what lies between them are sounds of their own
+
+EVENT = "event"  # it stands out from a background, which has been subtracted
+BUSY = "busy"  # it is part of a stretch with no long pause
+STEADY = "steady"  # nothing stands out, but it is as loud as a training clip
 
 
 class Window(NamedTuple):
-    """A part of a recording, counted in frames, and its `band_frames` without the background."""
+    """A part of a recording, counted in frames, and its `band_frames`."""
 
     start: int
     end: int
     frames: np.ndarray
-    is_steady: bool  # nothing stands out, but it is as loud as a training clip
+    kind: str
 
 
 def windows(
@@ -84,17 +88,26 @@ def _in_stretch(
     is_quiet = rise <= max(_HOLD_DB, np.quantile(rise, _QUIET_SHARE / 2))
     background = frames[:, is_quiet].mean(axis=1, keepdims=True)
     power = 10 * np.log10(np.maximum((frames * widths[:, np.newaxis]).sum(axis=0), 1e-20))
-    steady = np.median(power[is_quiet])
-    is_steady = steady > max(sounds.faint_db, power.max() - _UNDER_EVENTS_DB)
-    for start, end in [(0, len(power))] if is_steady else events:
-        count = max(int(np.ceil((end - start) / length / _SLACK)), 1)
+    steady, count = np.median(power[is_quiet]), len(power)
+    gaps = np.diff([0, *np.ravel(events), count])[::2]
+    if not events:
+        kind, events = STEADY, [[0, count]] if power.max() > sounds.faint_db else []
+    elif gaps.max() > length:
+        kind = EVENT
+    else:  # with no pause as long as a clip, what lies under the events may belong to them
+        kind, events = BUSY, events if power.max() - steady > _APART_DB else [[0, count]]
+    for start, end in events:
+        pieces = max(int(np.ceil((end - start) / length / _SLACK)), 1)
         for left, right in pairwise(
-            np.linspace(start, end, count + 1).round().astype(int).tolist()
+            np.linspace(start, end, pieces + 1).round().astype(int).tolist()
         ):
-            # The background is lowered only as far as the cleanest training clips have theirs.
-            excess = sounds.depth_db - (power[left:right].max() - steady)
-            gain = 1.0 if is_steady else np.clip(10 ** (-excess / 10), _LEAST_GAIN, 1)
-            yield Window(left, right, _without(frames[:, left:right], background, gain), is_steady)
+            shown = frames[:, left:right]
+            if (
+                kind == EVENT
+            ):  # the background is lowered no further than the cleanest clips have it
+                excess = sounds.depth_db - (power[left:right].max() - steady)
+                shown = _without(shown, background, np.clip(10 ** (-excess / 10), _LEAST_GAIN, 1))
+            yield Window(left, right, shown, kind)
 
 
 def _without(frames: np.ndarray, background: np.ndarray, least: float) -> np.ndarray:

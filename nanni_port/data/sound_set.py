@@ -89,7 +89,7 @@ def fitted_spectrogram(
         bottom = _lowest([each.bottom for each in heard])
         is_raised = 1000 < bottom < high  # a margin of one or two octaves is kept
         low = _octaves(bottom / 2, HIGH_HZ, math.floor) if is_raised else min(LOW_HZ, high / 100)
-    usual = float(np.quantile([each.call_seconds for each in heard], 0.8))
+    usual = float(np.quantile([each.call_seconds for each in heard], 0.9))
     usual = min(
         _USUAL_SECONDS * 2 ** (round(2 * math.log2(usual / _USUAL_SECONDS)) / 2), _MOST_SECONDS
     )

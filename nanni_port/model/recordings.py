@@ -161,14 +161,13 @@ def _windows(
     assert sounds
     blocks = (block.samples for block in decode_blocks(file, options))
     frames, step = streamed_frames(blocks, header.rate, spectrogram), frame_seconds(spectrogram)
-    length, steady = spectrogram.seconds or sounds.usual, set()
+    length, kinds = spectrogram.seconds or sounds.usual, list[str]()
 
     def parts() -> Iterator[tuple[Row, Sample]]:
         for window in events.windows(frames, spectrogram, sounds):
             # A frame is four steps long, and counts for the one in its middle.
             start, end = (min((n + 1.5) * step, header.seconds) for n in window[:2])
-            if window.is_steady:
-                steady.add(start)
+            kinds.append(window.kind)
             if spectrogram.seconds or isinstance(file, Loaded):
                 timed = replace(spectrogram, seconds=length)
                 part: Sample = Loaded(file.name, timed_image(window.frames, timed), is_ready=True)
@@ -177,10 +176,13 @@ def _windows(
                 part = replace(file, span=(first, first + length))
             yield Row(row, None, span=(start, end)), part
 
+    heard = list(_scored(model, parts(), options))
+    has_events = events.EVENT in kinds
+    # A steady sound is background if events stand out from it elsewhere, or if it is unfamiliar.
     heard = [
         each
-        for each in _scored(model, parts(), options)
-        if not (each.span and each.span[0] in steady and each.unfamiliarity > 1)
+        for each, kind in zip(heard, kinds, strict=True)
+        if kind != events.STEADY or not (has_events or each.unfamiliarity > 1)
     ]
     if caution := model.sample_format.rate_caution(file.name, header.rate):
         warnings.warn(SampleWarning(caution), stacklevel=3)

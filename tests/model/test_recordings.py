@@ -199,3 +199,12 @@ def test_a_large_image_is_named_and_can_be_tiled(tmp_path, nanni):
     rows = table(nanni("predict", model, path, "--tile"))
     assert [row["label"] for row in rows] == expected.tolist()
     assert [rows[4][name] for name in ("x", "y", "width", "height")] == ["40", "30", "40", "30"]
+
+
+def test_a_sound_with_no_pause_keeps_what_lies_under_it(model):
+    random = np.random.default_rng(0)
+    sound = np.concatenate([call(*CALLS["high"], random) for _ in range(20)])
+    sound += noise(len(sound) / RATE, random)
+    rows = predict_parts(ensemble := Ensemble.load(model), [(sound, RATE)])
+    assert len(rows) > 3
+    assert {ensemble.classes[row.scores.argmax()] for row in rows} == {"high"}
