@@ -213,7 +213,8 @@ def _selections(
             places[file.location], total = (total, length), total + length
         before, length = places[file.location]
         if label:
-            selections.append(Selection(file.location, before, *(row.span or (0, length)), label))
+            start, end = row.span or (0, length)
+            selections.append(Selection(file.location, before, start, end, label))
     if form == "audacity":
         return audacity_lines(selections)
     return raven_lines(selections, ensemble.sample_format.spectrogram.band)

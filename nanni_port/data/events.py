@@ -98,13 +98,10 @@ def _in_stretch(
         kind, events = BUSY, events if power.max() - steady > _APART_DB else [[0, count]]
     for start, end in events:
         pieces = max(int(np.ceil((end - start) / length / _SLACK)), 1)
-        for left, right in pairwise(
-            np.linspace(start, end, pieces + 1).round().astype(int).tolist()
-        ):
+        edges = np.linspace(start, end, pieces + 1).round().astype(int).tolist()
+        for left, right in pairwise(edges):
             shown = frames[:, left:right]
-            if (
-                kind == EVENT
-            ):  # the background is lowered no further than the cleanest clips have it
+            if kind == EVENT:  # lower the background only as far as the cleanest clips have it
                 excess = sounds.depth_db - (power[left:right].max() - steady)
                 shown = _without(shown, background, np.clip(10 ** (-excess / 10), _LEAST_GAIN, 1))
             yield Window(left, right, shown, kind)

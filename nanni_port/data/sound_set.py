@@ -63,8 +63,8 @@ def survey(sound: np.ndarray, rate: int) -> SoundFacts:
         return SoundFacts(rate, *lengths, level, 0, 0, 0, 0)
     calls = passing if passing.max() > lasting.max() * 10 ** (-_REACH_DB / 10) else lasting
     strong = np.flatnonzero(np.maximum(calls, lasting) > calls.max() * 10 ** (-_REACH_DB / 10))
-    middle = np.searchsorted(calls.cumsum(dtype=np.float64), calls.sum(dtype=np.float64) / 2)
-    bottom, middle, top = (float(n * rate / length) for n in (strong[0], middle, strong[-1] + 1))
+    half = np.searchsorted(calls.cumsum(dtype=np.float64), calls.sum(dtype=np.float64) / 2)
+    bottom, middle, top = (float(n * rate / length) for n in (strong[0], half, strong[-1] + 1))
     return SoundFacts(rate, *lengths, level, level - quiet, bottom, middle, min(top, rate / 2))
 
 

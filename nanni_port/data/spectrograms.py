@@ -219,7 +219,7 @@ def _analysis(rate: float, options: SpectrogramOptions) -> tuple[np.ndarray, Tra
     from scipy.sparse import csr_array
 
     window = _window(round((options.seconds or 1) * rate), rate, options)
-    held = max(np.count_nonzero(_band_edges(options)[1:-1] <= USABLE * rate), 1)
+    held = max(int(np.sum(_band_edges(options)[1:-1] <= USABLE * rate)), 1)
     echoed = np.pad(np.arange(held)[-8:], (0, options.size - held), "symmetric")
     rows, length = np.r_[np.arange(held)[:-8], echoed], len(window)
     exact = frame_seconds(options) * _OVERLAP * rate

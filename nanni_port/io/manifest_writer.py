@@ -32,9 +32,9 @@ def write_manifest(data: Dataset, path: Path, folder: Path) -> None:
     for file, label, fold, group, *ranked in zip(
         data.images.files, data.labels.tolist(), folds, groups, *ranks, strict=True
     ):
-        part = (fold, "") if role_of(fold) and "/" not in fold else ("", fold)
+        place = (fold, "") if role_of(fold) and "/" not in fold else ("", fold)
         span = getattr(file, "span", None) or ("", "")
-        table.append([_reference(file, folder), label, *part, group, *span, *ranked])
+        table.append([_reference(file, folder), label, *place, group, *span, *ranked])
     save_csv(path, [*HEADER, *(f"split {n}" for n in range(1, len(ranks) + 1))], table)
 
 

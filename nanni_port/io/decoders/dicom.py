@@ -5,7 +5,7 @@ This module is also a decoding plugin of pydicom's, for the JPEG forms that Pill
 
 import zlib
 from io import BytesIO
-from typing import IO
+from typing import IO, Any
 
 import imagecodecs
 import numpy as np
@@ -60,7 +60,7 @@ def _checked_frames(scan: Dataset, options: ReadOptions) -> int:
     return count
 
 
-def _check_deflated(stream: IO[bytes], options: ReadOptions) -> None:
+def _check_deflated(stream: Any, options: ReadOptions) -> None:
     """pydicom inflates a whole file before it reads a tag, so the limits are applied first."""
     read_preamble(stream, False)
     meta = read_dataset(stream, False, True, stop_when=lambda tag, *_: tag.group != 2)

@@ -129,7 +129,7 @@ class Table:
 def _fields_of_view(files: list[File]) -> list[str]:
     """Each name without its channel, if most files come in sets with the same few channels."""
     keys = [_CHANNEL.sub("", file.stem) for file in files]
-    channels = defaultdict(list)
+    channels: dict[str, list[str]] = defaultdict(list)
     for key, file in zip(keys, files, strict=True):
         channels[key] += [
             found[:3] + found[-1] * ("w" not in found) for found in _CHANNEL.findall(file.stem)[:1]
