@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,8 +14,15 @@ from nanni_port.compat.options import name_values, switch
 from nanni_port.engine.devices import arithmetic
 from nanni_port.errors import InputError
 
-# Inside `dlfeval`, what `forward` remembers until it ends. Outside, None.
-trace: ContextVar[dict[Any, Any] | None] = ContextVar("trace", default=None)
+
+class Trace(NamedTuple):
+    """One call of `dlfeval`."""
+
+    arguments: list[Any]
+    passes: dict[Any, Any]  # what `forward` remembers until the call ends
+
+
+trace: ContextVar[Trace | None] = ContextVar("trace", default=None)
 
 _ORDER = "SCB"
 _TORCH_NAMES = {"power": "pow", "equal": "eq", "rint": "round", "max": "amax", "min": "amin"}
@@ -204,10 +211,10 @@ def dlfeval(fun: Callable[..., Any], *args: Any) -> Any:
     """
     if trace.get() is not None:
         return fun(*args)
-    token = trace.set({})
+    token = trace.set(Trace(arguments := [_traced(each) for each in args], {}))
     try:
         with torch.enable_grad(), arithmetic("float32"):
-            results = fun(*map(_traced, args))
+            results = fun(*arguments)
     finally:
         trace.reset(token)
     return mapped(lambda x: wrapped(x.detach()) if isinstance(x, Tensor) else x, results)

@@ -196,16 +196,60 @@ def _run(net: Network, images: Any, seed: int | None, buffers: dict[str, Tensor]
     is_shared = net.is_deterministic and math.prod(images.shape[1:]) >= _LEAST_PIXELS
     if is_shared and images.is_cpu:
         weights = tuple((p.data_ptr(), p._version) for p in net.parameters())
-        seen, found = memory.setdefault((net, weights), (DistinctImages(), []))
-        new, numbers = seen.add(images.detach().numpy())
-        if len(new):
-            found.append(run(torch.from_numpy(new)))
-        y = gather(torch.cat(found), numbers)
+        passes = memory.passes.setdefault((net, weights), _Passes())
+        y = passes.outputs(images, _stacks_among(memory.arguments, net), run)
     elif getattr(net, "blocks", None) and images.is_cpu:
         y = run(images.detach())
     else:
         return run(images)
     return y + _InputGradient.apply(images, run, y.detach()) if images.requires_grad else y
+
+
+def _stacks_among(arguments: list[Any], net: Network) -> list[Tensor]:
+    """As N×C×H×W, the dlarrays that a Siamese network will probably all be given."""
+    if not getattr(net, "gives_vectors", True):
+        return []
+    channels, height, width = net.input_shape
+    return [
+        as_tensor(x).permute(3, 2, 0, 1)
+        for x in arguments
+        if isinstance(x, Tensor) and x.is_cpu and x.shape[:-1] == (height, width, channels)
+    ]
+
+
+class _Passes:
+    """The outputs of one network, for the images that it has had in one `dlfeval`."""
+
+    def __init__(self) -> None:
+        self._seen, self._outputs = DistinctImages(), list[Tensor]()
+        self._numbers: dict[Any, np.ndarray] = {}  # of the images of each argument
+
+    def outputs(self, images: Tensor, arguments: list[Tensor], run: Any) -> Tensor:
+        """When one of ``arguments`` is asked for, all pass together, which costs less."""
+        places = [_place(x) for x in arguments]
+        if (place := _place(images)) not in places:
+            (numbers,) = self._add([images], run)
+        else:
+            self._numbers = self._numbers or dict(
+                zip(places, self._add(arguments, run), strict=True)
+            )
+            numbers = self._numbers[place]
+        return gather(torch.cat(self._outputs), numbers)
+
+    def _add(self, stacks: list[Tensor], run: Any) -> list[np.ndarray]:
+        new, numbers = self._seen.add(*(x.detach().numpy() for x in stacks))
+        if len(new):
+            self._outputs.append(run(torch.from_numpy(new)))
+        return np.split(numbers, np.cumsum([len(x) for x in stacks[:-1]], dtype=int))
+
+
+def _place(x: Tensor) -> tuple[Any, ...]:
+    """Equal for two views of the same pixels."""
+    return (
+        x.data_ptr(),
+        x.shape,
+        tuple(s for s, n in zip(x.stride(), x.shape, strict=True) if n > 1),
+    )
 
 
 class _InputGradient(torch.autograd.Function):

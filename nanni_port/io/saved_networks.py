@@ -12,7 +12,7 @@ from nanni_port.io.mat import is_object, properties
 
 _CLASSES = ("dlnetwork", "SeriesNetwork", "DAGNetwork")
 _FUNCTIONS = {f"nnet.cnn.layer.{kind.matlab_class}": name for name, kind in KINDS.items()}
-_UNSUPPORTED = ("SplitComplexInputs", "HasUnpoolingOutputs")  # if true
+_UNSUPPORTED = ("SplitComplexInputs", "HasUnpoolingOutputs", "ChannelMean")  # if true
 _STATISTICS = {"AverageImage": "Mean", "Std": "StandardDeviation"}  # saved under other names
 _NEEDED = {
     "zerocenter": ["Mean"],
