@@ -25,9 +25,19 @@ class Trace(NamedTuple):
 trace: ContextVar[Trace | None] = ContextVar("trace", default=None)
 
 _ORDER = "SCB"
-_TORCH_NAMES = {"power": "pow", "equal": "eq", "rint": "round", "max": "amax", "min": "amin"}
-# NumPy's functions, besides its ufuncs, that mean the same in torch.
-_SHARED = "sum mean max min clip where concatenate stack hstack vstack reshape squeeze".split()  # noqa: SIM905
+_TORCH_NAMES = {"power": "pow", "equal": "eq", "rint": "round"}  # of NumPy's ufuncs
+_JOINS = ("concatenate", "stack", "hstack", "vstack")
+# NumPy's other functions that keep a gradient, and those whose results have none.
+_DIFFERENTIABLE: dict[str, Callable[..., Tensor]] = {
+    **{name: getattr(torch, name) for name in ("sum", "mean", "clip", "where", *_JOINS)},
+    **{name: getattr(torch, name) for name in ("reshape", "ravel", "squeeze")},
+    "max": torch.amax,
+    "min": torch.amin,
+    "dot": torch.matmul,
+    "norm": torch.linalg.norm,
+    "transpose": lambda x, axes=None: x.permute(axes or tuple(range(x.ndim))[::-1]),
+}
+_CONSTANT = ("shape", "ndim", "size", "round", "argmax", "argmin", "zeros_like", "ones_like")
 
 
 class DlArray(Tensor):
@@ -52,15 +62,20 @@ class DlArray(Tensor):
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         name = function.__name__
-        if name in ("shape", "ndim", "size"):
-            return function(extractdata(args[0]), *args[1:], **options)
-        if name not in _SHARED or trace.get() is None:
+        if name in _CONSTANT:
+            return function(*untraced(args), **options)
+        if name not in _DIFFERENTIABLE or trace.get() is None:
             return _in_numpy(function, args, options)
-        if name in ("concatenate", "stack", "hstack", "vstack"):
+        if name in _JOINS:
             args = alike(*args[0]), *args[1:]
         elif name == "where":
             args = as_tensor(args[0]).bool(), *alike(*args[1:])
-        return wrapped(getattr(torch, _TORCH_NAMES.get(name, name))(*args, **options))
+        elif name == "dot":
+            args = alike(*args)
+        return wrapped(_DIFFERENTIABLE[name](*args, **options))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "DlArray":
+        return wrapped(self.clone())
 
     def __setitem__(self, index: Any, value: Any) -> None:
         super().__setitem__(index, as_tensor(value).to(self.device, self.dtype))
@@ -141,8 +156,9 @@ def dlarray(x: Any, fmt: str = "") -> DlArray:
     """Make an array whose gradient `dlgradient` can take. It shares memory with ``x`` if it can.
 
     It is a torch tensor. It takes Python's operators, torch's functions, NumPy's element-wise
-    functions, and ``np.sum``, ``mean``, ``max``, ``min``, ``clip``, ``where`` and ``concatenate``.
-    As in MATLAB, single with double gives single.
+    functions, and ``np.sum``, ``mean``, ``max``, ``min``, ``clip``, ``where``, ``dot``,
+    ``linalg.norm``, ``transpose``, ``reshape`` and ``concatenate``. As in MATLAB, single with double
+    gives single.
 
     Parameters
     ----------

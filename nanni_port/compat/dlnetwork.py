@@ -31,7 +31,7 @@ class DlNetwork(Twin):
     Attributes
     ----------
     Layers : list of layers
-        Copies, with their present weights.
+        With their present weights. Setting a property of one does not change the network.
     Learnables, State : Table
         The weights, and the statistics of batch norm. Both can be assigned.
     Class : str
@@ -124,7 +124,16 @@ class DlNetwork(Twin):
         for table in (self.Learnables, self.State):
             for (layer, name), value in zip(table.rows, table, strict=True):
                 layers[layer].values[name] = extractdata(value)
-        first = layers[self._layers[0].Name]
+        first, *rest = layers.values()
+        skipped = bool(self.normaliser)
+        for layer, word, shape in zip(
+            rest, self.chain[skipped:], self.sizes[skipped:], strict=False
+        ):
+            if word.has_window:  # what MATLAB works out, and cannot be set
+                mode = "manual" if word.padding else "same"
+                vars(layer).update(PaddingSize=word.padding_for(shape), PaddingMode=mode)
+            elif word.kind == "fc":
+                vars(layer)["InputSize"] = math.prod(shape)
         if (module := self.normaliser) and first.Normalization == "zscore" and first.Mean is None:
             # A model file keeps only what the normalisation comes to.
             stored = (extractdata(x).transpose(1, 2, 0) for x in (module.shift, module.scale))

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from nanni_port.compat.arrays import size_text
-from nanni_port.compat.dlarray import as_tensor, extractdata, trace, wrapped
+from nanni_port.compat.dlarray import as_tensor, extractdata, is_cell, trace, wrapped
 from nanni_port.compat.dlnetwork import DlNetwork
 from nanni_port.compat.image_datastore import ImageDatastore
 from nanni_port.compat.options import first_outputs, name_values
@@ -80,7 +80,7 @@ def predict(net: Network, x: Any, *options: Any, **named: Any) -> Any:
     ----------
     net : network
         From `dlnetwork`, `load` or `trainSiamese_Summer2020`.
-    x : array or dlarray of shape (H, W, C, N), or image datastore
+    x : array or dlarray of shape (H, W, C, N), list of images, or image datastore
         On the scale that the network was trained on: its input layer normalises it. For a network
         of features, an array of shape (N, features) or a dlarray of shape (features, N).
     *options, **named
@@ -134,7 +134,7 @@ def _as_images(net: Any, x: Any) -> Any:
     if not hasattr(net, "input_shape"):
         raise InputError(f"Expected a network, not a {type(net).__name__}. See dlnetwork.")
     channels, height, width = net.input_shape
-    if isinstance(x, ImageDatastore):
+    if isinstance(x, ImageDatastore) or is_cell(x):
 
         def read(rows: np.ndarray) -> np.ndarray:
             images = (_as_images(net, x[row]).numpy() for row in rows)

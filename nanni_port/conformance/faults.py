@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from itertools import islice
 from typing import Any, NamedTuple
 
 from nanni_port.compat.imresize import axis_taps
@@ -126,8 +127,9 @@ FAULTS = {
 
 
 def failures_under(fault: Fault, setting: Setting) -> list[Row]:
+    """The first comparison that catches the fault, or none."""
     with planted(fault):
-        return [row for row in CASES[fault.case].run(setting) if not row.passed]
+        return list(islice((row for row in CASES[fault.case].run(setting) if not row.passed), 1))
 
 
 @contextmanager

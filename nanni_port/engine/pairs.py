@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from torch import Tensor, nn
 
 from nanni_port.engine.backends import backend_for
-from nanni_port.engine.devices import autocast, memory_budget
+from nanni_port.engine.devices import autocast, memory_budget, to_device
 from nanni_port.engine.head import paired, sigmoid
 from nanni_port.engine.network import Network
 from nanni_port.engine.projection import Images, as_input, images_within
@@ -107,7 +107,9 @@ def pair_embeddings(
             distinct, position = np.unique(pairs[rows].T, return_inverse=True)
             f1, f2 = gather(embed(distinct), position.ravel()).chunk(2)
         elif network.dropout:
-            f1, f2 = embed(pairs[rows].T.ravel(), kept[:, rows].flatten(0, 1)).chunk(2)
+            f1, f2 = embed(
+                pairs[rows].T.ravel(), kept[:, to_device(rows, device)].flatten(0, 1)
+            ).chunk(2)
         else:  # batch norm sees each side by itself
             f1, f2 = (embed(pairs[rows, side]) for side in (0, 1))
         yield rows, f1, f2
@@ -138,9 +140,7 @@ class DistinctImages:
 
 def gather(rows: Tensor, position: np.ndarray) -> Tensor:
     """``rows[position]``, by the one gather whose gradient is always summed in one order."""
-    return nn.functional.embedding(
-        torch.from_numpy(position).to(rows.device, non_blocking=rows.is_cuda), rows
-    )
+    return nn.functional.embedding(to_device(position, rows.device), rows)
 
 
 def _chunks(pairs: np.ndarray, limit: int) -> Iterator[np.ndarray]:

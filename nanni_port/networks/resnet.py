@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from nanni_port.compat.initialisers import drawn
 from nanni_port.compat.random import Stream
+from nanni_port.engine.devices import seeded
 from nanni_port.networks.pretrained import Pretrained
 
 WEIGHTS = "resnet50.a1_in1k"
@@ -20,7 +21,7 @@ class ResNetTwin(Pretrained):
     keeps_statistics = True
 
     def __init__(self, input_shape: tuple[int, ...], stream: Stream | None = None) -> None:
-        with torch.random.fork_rng(devices=[]):
+        with seeded(0):
             super().__init__(WEIGHTS, input_shape[0], classes=0, download=stream is not None)
             self.dense = nn.Linear(self.features, _FEATURES)
         self.input_shape, self.features = tuple(input_shape), _FEATURES

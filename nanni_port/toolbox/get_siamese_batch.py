@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nanni_port.compat.arrays import all_finite
 from nanni_port.compat.image_datastore import ImageDatastore
 from nanni_port.compat.random import Stream, current
 from nanni_port.compat.twister import pick_distinct, uniform
@@ -47,9 +48,11 @@ def get_siamese_batch(
         )
         x1, x2 = (as_stack(imgs[rows]).astype(np.float64) for rows in sides)
         return x1, x2, same[np.newaxis]
-    stack = as_stack(imgs)
+    stack = as_stack(imgs, is_checked=False)  # a loop calls this for every batch of a large set
     members = class_members(as_labels(labels, stack.shape[3]))
     first, second, pair_labels = draw_pairs(members, mini_batch_size, stream)
+    if not all(all_finite(stack[..., i]) for i in {*first, *second}):
+        as_stack(stack)  # which names the images
     return select(stack, first), select(stack, second), pair_labels[np.newaxis]
 
 

@@ -12,9 +12,10 @@ from nanni_port.compat.dlarray import extractdata
 from nanni_port.compat.dlnetwork import to_matlab
 from nanni_port.compat.random import Stream, dropout_seed
 from nanni_port.engine.backends import backend_for
+from nanni_port.engine.devices import to_device
 from nanni_port.engine.network import Network
 from nanni_port.engine.pairs import pair_scores
-from nanni_port.engine.projection import Images, on_device_of
+from nanni_port.engine.projection import Images
 from nanni_port.errors import InputError
 from nanni_port.toolbox.forward_siamese import as_pairs, head_tensors, keeping_state, training_mode
 from nanni_port.toolbox.predict_siamese import FcParams
@@ -65,7 +66,7 @@ def model_gradients(
     *twin, head_weights, head_bias = gradients
     dlnet.zero_grad()
     head = {"FcWeights": head_weights.cpu().numpy(), "FcBias": head_bias.cpu().numpy()}
-    return to_matlab(dlnet, twin), head, loss
+    return to_matlab(dlnet, twin), head, float(loss)
 
 
 def add_gradients(
@@ -76,15 +77,19 @@ def add_gradients(
     pairs: np.ndarray,
     labels: np.ndarray,
     seed: int,
-) -> float:
-    """Add the gradients of the batch's mean loss to ``.grad``, chunk by chunk; return that loss."""
-    targets = on_device_of(dlnet, labels)
+) -> float | Tensor:
+    """Add the gradients of the batch's mean loss to ``.grad``, chunk by chunk; return that loss.
+
+    On a GPU it is a tensor, so that the host need not wait for it.
+    """
+    targets = to_device(np.array(labels), weights.device, next(dlnet.parameters()).dtype)
     losses = torch.empty_like(targets)
     for rows, y in pair_scores(dlnet, weights, bias, images, pairs, seed):
-        chunk = binary_cross_entropy(y, targets[rows])
+        places = to_device(rows, weights.device)
+        chunk = binary_cross_entropy(y, targets[places])
         (chunk.sum() / len(pairs)).backward()
-        losses[rows] = chunk.detach()
-    return math.fsum(losses.tolist()) / len(pairs)
+        losses[places] = chunk.detach()
+    return math.fsum(losses.tolist()) / len(pairs) if losses.is_cpu else losses.mean()
 
 
 def binary_cross_entropy(y: Tensor, labels: Tensor) -> Tensor:

@@ -17,8 +17,10 @@ Images = np.ndarray | Sequence[Any]
 """One image, a 4-D stack, the original's H×W×C×1×N stack, or a cell of images."""
 
 
-def as_stack(imgs: Images) -> Stack:
+def as_stack(imgs: Images, is_checked: bool = True) -> Stack:
     """``imgs`` as H×W×C×N; a view if it is an array. As in MATLAB, a 3-D array is one image.
+
+    If it ``is_checked``, NaN and infinity are refused.
 
     >>> as_stack([np.zeros((4, 5))] * 3).shape
     (4, 5, 1, 3)
@@ -32,7 +34,7 @@ def as_stack(imgs: Images) -> Stack:
             f"got size {size_text(stack.shape)}."
         )
     stack = np.expand_dims(stack, tuple(range(stack.ndim, 4)))
-    if not all_finite(stack):
+    if is_checked and not all_finite(stack):
         bad = [str(n) for n, image in enumerate(as_batch(stack), 1) if not all_finite(image)]
         raise InputError(f"NaN or infinite pixels in image {', '.join(bad)} (counting from 1).")
     return stack.view(np.uint8) if stack.dtype == bool else stack

@@ -161,15 +161,16 @@ def train_siamese(
         targets = pair_labels.reshape(iterations, batch_size)
         pixels, seed = resident(images, device), dropout_seed(stream)
 
-        def backward(iteration: int) -> float:
+        def backward(iteration: int) -> float | torch.Tensor:
             inputs, batch = (dlnet, weights, bias, pixels), pairs[iteration - 1]
+            value: float | torch.Tensor
             with seeded(own := seed + iteration, device):  # for a module's own dropout layers
                 if loss:
                     value = add_loss_gradients(loss, *inputs, classes, batch, own)
                 else:
                     value = add_gradients(*inputs, batch, targets[iteration - 1], own)
             if figure:
-                figure.add(iteration, value)
+                figure.add(iteration, float(value))
             return value
 
         adam = Adam(model.parameters(), float(learning_rate), grad_decay, grad_decay_sq)

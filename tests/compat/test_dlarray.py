@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -18,6 +20,7 @@ X = np.array([[0.2, 0.9, 0.4], [0.7, 0.1, 0.6]])
         lambda x: (X.T @ np.exp(-x)).mean() + np.max(np.sum(x, axis=0, keepdims=True)),
         lambda x: np.where(X > 0.5, x, 0).sum() + np.clip(x, 0.3, 0.8).sum(),
         lambda x: np.concatenate([x[:1], X], axis=0).sum() * np.float64(2) + ((x > 0.5) * x).sum(),
+        lambda x: np.dot(np.transpose(x), X).sum() + np.linalg.norm(x, axis=0) @ np.round(x)[0],
         lambda x: m.crossentropy(m.softmax(x), X > 0.5) + m.mse(m.relu(x - 0.3), X),
     ],
 )
@@ -35,6 +38,12 @@ def test_a_format_puts_the_axes_in_matlabs_order(order):
     found = m.dlarray(images.transpose(order), "".join("SSCB"[axis] for axis in order))
     expected = images if order.index(0) < order.index(1) else images.swapaxes(0, 1)
     np.testing.assert_array_equal(m.extractdata(found), expected)
+
+
+def test_a_copy_is_a_dlarray_of_its_own():
+    other = copy.deepcopy(x := m.dlarray(X.copy()))
+    other[0] = 0
+    assert np.array_equal(x, X) and type(other) is type(x)
 
 
 def test_single_wins_and_maps_flatten_by_columns():
@@ -74,3 +83,13 @@ def test_mistakes_are_named(function, message):
         m.dlfeval(function, m.dlarray(X))
     with pytest.raises(InputError, match="only inside"):
         m.dlgradient(m.dlarray(1.0), m.dlarray(1.0))
+
+
+def test_adam_reuses_only_memory_that_nothing_refers_to():
+    state, kept, addresses = [m.dlarray(X), [], []], [], set()
+    for step in range(1, 9):
+        state = m.adamupdate(state[0], X, *state[1:], step)
+        addresses |= {each.data_ptr() for each in state}
+        if step % 4 == 1:
+            kept.append((view := m.extractdata(state[0])[0], view.copy()))
+    assert all(np.array_equal(*pair) for pair in kept) and len(addresses) <= 8

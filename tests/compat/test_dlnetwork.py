@@ -308,6 +308,7 @@ def test_a_module_under_the_matlab_names_gets_the_pixels_as_they_are():
         (lambda: network(Normalization="zerocenter", Mean=[1, 2]), "Mean must be"),
         (lambda: m.dlnetwork(layers()[1:]), "first layer"),
         (lambda: m.predict(network(), IMAGES[1:]), "takes 36×32×1 images, not 35×32×1"),
+        (lambda: m.getSiameseBatch(IMAGES + np.r_[np.nan, [0] * 7], LABELS, 99), "in image 1 "),
         (lambda: m.classify(network(), IMAGES), "classification layer"),
         (
             lambda: m.trainSiamese_Summer2020(IMAGES, LABELS, metodo="conv3x2"),

@@ -6,7 +6,7 @@ from nanni_port import matlab
 from nanni_port.compat.dlnetwork import learnables
 from nanni_port.errors import InputError
 from nanni_port.io import networks
-from nanni_port.io.mat import read_mat, write_mat
+from nanni_port.io.mat import properties, read_mat, write_mat
 from tests.samples import small_twin
 
 HEAD = {"FcWeights": np.linspace(-1, 1, 9)[None], "FcBias": np.array([[0.5]])}
@@ -131,6 +131,28 @@ def test_real_networks_are_rebuilt_and_saved_again(external, tmp_path, nanni, fi
 def test_real_networks_with_other_layers_are_refused_by_name(external, file, message):
     with pytest.raises(InputError, match=message):
         matlab.load(external / f"matlab_outputs/networks/releases/{file}.mat")
+
+
+def test_same_padding_is_what_matlab_saved(external):
+    """Even filters and strided pools, from a v7.3 file and a v7 one."""
+    for file in ("dag_2022_v73", "dlnetwork_2024_conv"):
+        (net,) = read_mat(external / f"matlab_outputs/networks/releases/{file}.mat").values()
+        graph = properties(net)
+        objects = (
+            properties(graph["LayerGraph"])["Layers"] if "LayerGraph" in graph else graph["Layers"]
+        )
+        if file.startswith("dag"):  # as a chain, without its additions and its resizing
+            objects = [
+                x for x in objects if not x.classname.endswith(("AdditionLayer", "Resize2DLayer"))
+            ]
+        ours = networks.as_network(saved("SeriesNetwork", Layers=objects), "").Layers
+        pairs = [
+            (x, properties(y)) for x, y in zip(ours, objects, strict=True) if "Padding" in x.values
+        ]
+        assert [list(x.PaddingSize) for x, _ in pairs] == [
+            y["PaddingSize"][0].tolist() for _, y in pairs
+        ]
+        assert any(x.PaddingSize[0] != x.PaddingSize[1] for x, _ in pairs)
 
 
 def test_a_workspace_opens_without_the_network_that_is_refused(external):

@@ -4,10 +4,10 @@ The files are external. What the seed alone decides ships in ``replayed.json``, 
 it, and the cases with the files hold those figures against MATLAB's.
 """
 
-import warnings
 import zipfile
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -74,16 +74,17 @@ def adam(setting: Setting) -> Iterator[Row]:
     saved = read_mat(found(setting, "training/adam_2022.mat"))
     row = partial(_row, "JulianSchmidt96/NeuralNetworkForImageClassification")
     images, targets = saved["dataSet"]["XTrain"], saved["dataSet"]["YTrain"].reshape(256, -1)
-    net, averages, losses = _adam_network(images.mean(), setting.device), [[], []], []
+    net, averages, ratios = _adam_network(images.mean(), setting.device), [[], []], []
     for step, rows in _batches(_ADAM_STEPS, 4000, {1: 500, 200: 500}, is_cumulative=False):
         x = matlab.dlarray(images[..., rows], "SSCB")
         loss, gradients = matlab.dlfeval(_gradients, matlab.mse, net, x, targets[:, rows])
         net, *averages = matlab.adamupdate(net, gradients, *averages, step, _RATE)
-        losses.append(matlab.extractdata(loss))
+        ratios.append(float(loss) / saved["trainHistory"]["TrainingLoss"][0, step - 1])
+        if step == 1:
+            yield row("forward", "the first loss, over MATLAB's", ratios[0], 1.0, bounds.LOSSES)
 
-    ratios = np.array(losses) / saved["trainHistory"]["TrainingLoss"]
     for function in ("dlfeval", "forward", "mse", "imageInputLayer", "fullyConnectedLayer"):
-        yield row(function, "248 losses, over MATLAB's", ratios, ratios * 0 + 1, bounds.LOSSES)
+        yield row(function, "248 losses, over MATLAB's", ratios, np.ones(step), bounds.LOSSES)
     # Its network ends in a layer that the port lacks, so the weights are taken from the objects.
     dense = (properties(properties(saved["net"])["Layers"][i]) for i in (1, 3))
     values = [layer[name]["Value"] for layer in dense for name in ("Weights", "Bias")]
@@ -182,11 +183,17 @@ def _batches(
 
 def _captchas(setting: Setting) -> tuple[dict[str, Any], Any, Any]:
     """MATLAB's workspace; then the images and classes that it trained on, and validated on."""
-    with warnings.catch_warnings(action="ignore"):
-        path = found(setting, "training/cnn_2024.mat")
-        saved = matlab.load(path, "net", "YPred", "YValidation")
+    saved = matlab.load(found(setting, "training/cnn_2024.mat"), "net", "YPred", "YValidation")
+    training, validation, state = _split(found(setting, "training/cnn_2024_images.zip"))
+    matlab.rng(state)
+    return saved, training, validation
+
+
+@cache
+def _split(images_zip: Path) -> tuple[Any, ...]:
+    """Both parts, and the random stream as the split leaves it."""
     with TemporaryDirectory() as folder:
-        with zipfile.ZipFile(found(setting, "training/cnn_2024_images.zip")) as archive:
+        with zipfile.ZipFile(images_zip) as archive:
             archive.extractall(folder)
         imds = matlab.imageDatastore(folder, IncludeSubfolders=True, LabelSource="foldernames")
         matlab.rng(0)
@@ -194,4 +201,4 @@ def _captchas(setting: Setting) -> tuple[dict[str, Any], Any, Any]:
         for part in matlab.splitEachLabel(imds, 650, "randomized"):
             images = [matlab.readimage(part, i) for i in range(1, len(part) + 1)]
             parts.append((np.stack(images, axis=2)[:, :, None], part.Labels.astype(int)))
-    return saved, parts[0], parts[1]
+    return *parts, matlab.rng()
