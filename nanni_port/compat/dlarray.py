@@ -157,8 +157,8 @@ def dlarray(x: Any, fmt: str = "") -> DlArray:
 
     It is a torch tensor. It takes Python's operators, torch's functions, NumPy's element-wise
     functions, and ``np.sum``, ``mean``, ``max``, ``min``, ``clip``, ``where``, ``dot``,
-    ``linalg.norm``, ``transpose``, ``reshape`` and ``concatenate``. As in MATLAB, single with double
-    gives single.
+    ``linalg.norm``, ``transpose``, ``reshape`` and ``concatenate``. As in MATLAB, single with
+    double gives single.
 
     Parameters
     ----------

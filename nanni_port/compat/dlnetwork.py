@@ -122,8 +122,8 @@ class DlNetwork(Twin):
     def Layers(self) -> list[Layer]:
         layers = {layer.Name: layer.changed() for layer in self._layers}
         for table in (self.Learnables, self.State):
-            for (layer, name), value in zip(table.rows, table, strict=True):
-                layers[layer].values[name] = extractdata(value)
+            for (owner, name), value in zip(table.rows, table, strict=True):
+                layers[owner].values[name] = extractdata(value)
         first, *rest = layers.values()
         skipped = bool(self.normaliser)
         for layer, word, shape in zip(
@@ -319,5 +319,6 @@ def with_learnables[N: nn.Module](network: N, values: Sequence[Any]) -> N:
     pairs = zip(network.parameters(), from_matlab(network, values, False), strict=True)
     memo: dict[int, Any] = {id(old): nn.Parameter(new, old.requires_grad) for old, new in pairs}
     for name in ("spare_memory", "_layers", "chain", "blocks"):
-        memo[id(shared)] = (shared := getattr(network, name, None))
+        shared = getattr(network, name, None)
+        memo[id(shared)] = shared
     return copy.deepcopy(network, memo)

@@ -88,7 +88,7 @@ def to_chain(layers: Sequence[Layer]) -> tuple[list[chain.Layer], chain.Shape]:
         if layer.values.get("NumChannels", "auto") not in ("auto", shape[0]):
             raise InputError(f"{layer.Name} gets {shape[0]} channels, not {layer.NumChannels}.")
         meant = {"same": None, "channel-wise": shape[0]}
-        fields = {
+        fields: dict[str, Any] = {
             each.field: meant.get(layer.values[name], layer.values[name])
             for name, each in layer.kind.properties.items()
             if each.field

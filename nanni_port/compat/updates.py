@@ -136,9 +136,10 @@ def dlupdate(fun: Callable[..., Any], params: Any, *others: Any) -> Any:
 def _walk(step: Step, params: Any, *others: Any) -> Any:
     """What ``step`` returns for each parameter, each of its results in the form of ``params``."""
     if isinstance(params, nn.Module):
-        is_ours = isinstance(params, DlNetwork)
-        values = params.Learnables if is_ours else learnables(params)
-        new, *rest = _each(step, values, others, params.rate_factors if is_ours else None)
+        if isinstance(params, DlNetwork):
+            new, *rest = _each(step, params.Learnables, others, params.rate_factors)
+        else:
+            new, *rest = _each(step, learnables(params), others)
         is_plain = others and is_cell(others[0]) and isinstance(others[0][0], np.ndarray)
         return with_learnables(params, new), *(untraced(rest) if is_plain else rest)
     if isinstance(params, Mapping) or is_cell(params):
@@ -148,7 +149,7 @@ def _walk(step: Step, params: Any, *others: Any) -> Any:
 
 def _each(step: Step, params: Any, others: Any, factors: list[float] | None = None) -> Any:
     is_struct = isinstance(params, Mapping)
-    keys = list(params) if is_struct else list(range(len(params)))
+    keys: list[Any] = list(params) if is_struct else list(range(len(params)))
     for other in (other for other in others if not is_empty(other)):
         given = set(other) if isinstance(other, Mapping) else set(range(len(other)))
         if given != set(keys):
@@ -169,7 +170,7 @@ def _on_tensors(update: Callable[..., list[Tensor]]) -> Step:
 
     def step(factor: float, value: Any, *others: Any) -> tuple[Any, ...]:
         parameter = alike(value)[0].detach()
-        order = sorted(range(parameter.ndim), key=lambda axis: -parameter.stride(axis))
+        order = sorted(range(parameter.ndim), key=lambda axis: -parameter.stride()[axis])
         if is_empty(others[0]):
             raise InputError("The gradients are empty.")
         tensors = [parameter]

@@ -82,7 +82,7 @@ def _layer(function: str, fields: dict[str, Any]) -> Layer:
         values["Classes"] = fields["Categories" if "Categories" in fields else "ClassNames"]
     if function == "fullyConnectedLayer":
         values["OutputSize"] = outputs = int(np.prod(values["OutputSize"]))
-        if np.ndim(weights := values.get("Weights")) and (weights.ndim > 2 or outputs == 1):
+        if (weights := values.get("Weights")) is not None and (weights.ndim > 2 or outputs == 1):
             values["Weights"] = weights.reshape(-1, outputs, order="F").T  # from H×W×C×outputs
     return Layer(function, **values)
 

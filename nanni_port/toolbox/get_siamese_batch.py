@@ -42,7 +42,7 @@ def get_siamese_batch(
     """
     if isinstance(imgs, ImageDatastore):
         if np.size(labels) == 1:
-            labels, mini_batch_size = imgs.Labels, labels  # type: ignore[assignment]
+            labels, mini_batch_size = imgs.Labels, labels
         *sides, same = draw_pairs(
             class_members(as_labels(labels, len(imgs))), mini_batch_size, stream
         )

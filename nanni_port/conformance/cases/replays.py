@@ -55,9 +55,9 @@ def _narrow_normal_biases(device: str) -> list[np.ndarray]:
 
 def figures(device: str = "cpu") -> dict[str, Any]:
     """What `FIGURES` holds."""
-    weights, averages = _named(_adam_network(0, device), "Weights")[1][_IDLE], [[], []]
+    weights, mean, square = _named(_adam_network(0, device), "Weights")[1][_IDLE], None, None
     for step in range(1, _ADAM_STEPS + 1):
-        weights, *averages = matlab.adamupdate(weights, _L2 * weights, *averages, step, _RATE)
+        weights, mean, square = matlab.adamupdate(weights, _L2 * weights, mean, square, step, _RATE)
     return {"idle weights": weights, "biases": _narrow_normal_biases(device)[1].ravel()[:16]}
 
 
@@ -74,11 +74,11 @@ def adam(setting: Setting) -> Iterator[Row]:
     saved = read_mat(found(setting, "training/adam_2022.mat"))
     row = partial(_row, "JulianSchmidt96/NeuralNetworkForImageClassification")
     images, targets = saved["dataSet"]["XTrain"], saved["dataSet"]["YTrain"].reshape(256, -1)
-    net, averages, ratios = _adam_network(images.mean(), setting.device), [[], []], []
+    net, mean, square, ratios = _adam_network(images.mean(), setting.device), None, None, []
     for step, rows in _batches(_ADAM_STEPS, 4000, {1: 500, 200: 500}, is_cumulative=False):
         x = matlab.dlarray(images[..., rows], "SSCB")
         loss, gradients = matlab.dlfeval(_gradients, matlab.mse, net, x, targets[:, rows])
-        net, *averages = matlab.adamupdate(net, gradients, *averages, step, _RATE)
+        net, mean, square = matlab.adamupdate(net, gradients, mean, square, step, _RATE)
         ratios.append(float(loss) / saved["trainHistory"]["TrainingLoss"][0, step - 1])
         if step == 1:
             yield row("forward", "the first loss, over MATLAB's", ratios[0], 1.0, bounds.LOSSES)
@@ -116,7 +116,7 @@ def ties(setting: Setting) -> Iterator[Row]:
     for layer in layers:
         for name in layer.learnables:
             setattr(layer, name, [])
-    net, velocity = matlab.dlnetwork(layers, device=setting.device), []
+    net, velocity = matlab.dlnetwork(layers, device=setting.device), None
     for _, rows in _batches(_SGDM_STEPS, 1950, {1: 1626, 30: 1626}, is_cumulative=True):
         batch = images[..., rows], targets[:, rows]
         _, gradients = matlab.dlfeval(_gradients, matlab.crossentropy, net, *batch)
