@@ -318,7 +318,15 @@ def with_learnables[N: nn.Module](network: N, values: Sequence[Any]) -> N:
     """A copy of the network that adopts these arrays. It takes over the kernels' spare memory."""
     pairs = zip(network.parameters(), from_matlab(network, values, False), strict=True)
     memo: dict[int, Any] = {id(old): nn.Parameter(new, old.requires_grad) for old, new in pairs}
-    for name in ("spare_memory", "_layers", "chain", "blocks"):
-        shared = getattr(network, name, None)
-        memo[id(shared)] = shared
-    return copy.deepcopy(network, memo)
+    return _relinked(network, memo) if isinstance(network, Twin) else copy.deepcopy(network, memo)
+
+
+def _relinked(module: Any, parameters: dict[int, Any]) -> Any:
+    """Much faster than a deep copy, for modules that hold nothing else that changes."""
+    other = copy.copy(module)
+    vars(other).update(
+        _parameters={name: parameters[id(p)] for name, p in module._parameters.items()},
+        _buffers={name: buffer.clone() for name, buffer in module._buffers.items()},
+        _modules={name: _relinked(each, parameters) for name, each in module._modules.items()},
+    )
+    return other

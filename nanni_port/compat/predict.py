@@ -172,10 +172,12 @@ def _in_matlab_order(net: Network, y: Tensor) -> Tensor:
 def _run(net: Network, images: Any, seed: int | None, buffers: dict[str, Tensor]) -> Tensor:
     """(N, features). With a ``seed`` it is a training pass, which updates ``buffers``."""
 
+    is_deterministic = net.is_deterministic
+
     def run(images: Any) -> Tensor:
         x = as_input(net, images)
         # A twin's own methods would free its spare memory, which only training mode reuses.
-        nn.Module.train(net, seed is not None or (isinstance(net, Twin) and net.is_deterministic))
+        nn.Module.train(net, seed is not None or (isinstance(net, Twin) and is_deterministic))
         try:
             with (
                 seeded(seed or 0, x.device),
@@ -193,7 +195,7 @@ def _run(net: Network, images: Any, seed: int | None, buffers: dict[str, Tensor]
     if (memory := trace.get()) is None:
         with torch.no_grad():
             return run(images)
-    is_shared = net.is_deterministic and math.prod(images.shape[1:]) >= _LEAST_PIXELS
+    is_shared = is_deterministic and math.prod(images.shape[1:]) >= _LEAST_PIXELS
     if is_shared and images.is_cpu:
         weights = tuple((p.data_ptr(), p._version) for p in net.parameters())
         passes = memory.passes.setdefault((net, weights), _Passes())

@@ -176,14 +176,15 @@ def _on_tensors(update: Callable[..., list[Tensor]]) -> Step:
         tensors = [parameter]
         for other in others:
             tensor = torch.zeros_like(parameter) if is_empty(other) else as_tensor(other).detach()
-            if tensor.squeeze().shape != parameter.squeeze().shape:
+            if [n for n in tensor.shape if n != 1] != [n for n in parameter.shape if n != 1]:
                 sizes = tuple(tensor.shape), tuple(parameter.shape)
                 raise InputError(
                     "A gradient or average is {}, but its parameter {}.".format(*sizes)
                 )
             tensors.append(tensor.to(parameter).reshape(parameter.shape))
         results = update(factor, *(tensor.permute(order).contiguous() for tensor in tensors))
+        back = sorted(range(len(order)), key=order.__getitem__)
         finish = wrapped if isinstance(value, Tensor) else extractdata
-        return tuple(finish(x.permute(np.argsort(order).tolist())) for x in results)
+        return tuple(finish(x.permute(back)) for x in results)
 
     return step

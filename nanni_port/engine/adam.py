@@ -1,10 +1,8 @@
 """Adam, with epsilon where MATLAB puts it."""
 
 import math
-import weakref
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,11 +11,10 @@ from torch.optim.adam import adam
 
 from nanni_port.engine.jit import jit
 from nanni_port.engine.portable import power
+from nanni_port.engine.recycling import recycled
 from nanni_port.engine.threads import spread
 
 _CACHED = 1 << 16  # numbers that are still in the cache when their copy is updated
-_MOST_SPARES = 12  # of one size
-_spares: weakref.WeakValueDictionary[Any, deque[np.ndarray]] = weakref.WeakValueDictionary()
 
 
 class Adam:
@@ -113,7 +110,8 @@ def _step_on_cpu(tensors: Sequence[Tensor], factors: list[float], in_place: bool
     if in_place:
         spread(_update, len(p), numbers, p, g, m, v, work=12 * len(p))
         return [tensors[0], *tensors[2:]]
-    new = [_recycled(p, keeps_spares) for keeps_spares in (False, True, True)]
+    # The trained parameters outlive the loop, so only the averages keep spare memory.
+    new = [recycled(p.shape, p.dtype, keeps_spares) for keeps_spares in (False, True, True)]
 
     def update_copies(start: int, stop: int) -> None:
         for at in range(start, stop, _CACHED):
@@ -124,24 +122,6 @@ def _step_on_cpu(tensors: Sequence[Tensor], factors: list[float], in_place: bool
 
     spread(update_copies, len(p), work=12 * len(p))
     return [torch.from_numpy(array).view(tensors[0].shape) for array in new]
-
-
-def _recycled(like: np.ndarray, keeps_spares: bool) -> np.ndarray:
-    """An empty array, in the memory of an earlier result that nothing refers to any longer.
-
-    Fresh pages cost several times the update itself. The spare memory is freed with the last array
-    that ``keeps_spares``.
-    """
-    spares = _spares.setdefault(key := (like.dtype, like.size), deque(maxlen=_MOST_SPARES))
-    try:
-        memory = spares.pop()
-    except IndexError:
-        memory = np.empty_like(like)
-    array = memory[:]  # torch holds this very view for as long as any tensor needs it
-    weakref.finalize(
-        array, lambda _: _spares.get(key, deque()).append(memory), keeps_spares and spares
-    )
-    return array
 
 
 @jit(error_model="numpy")

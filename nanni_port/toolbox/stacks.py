@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from nanni_port.compat.arrays import all_finite, as_finite, as_numeric, size_text
 from nanni_port.engine.lazy import LazyImages
+from nanni_port.engine.recycling import recycled
+from nanni_port.engine.threads import spread
 from nanni_port.errors import InputError
 
 Stack = np.ndarray
@@ -57,7 +59,15 @@ def from_batch(batch: np.ndarray) -> Stack:
 
 def select(stack: Stack, indices: np.ndarray) -> Stack:
     """The images at these 0-based positions, as doubles."""
-    return from_batch(as_batch(stack)[indices].astype(np.float64, copy=False))
+    images = as_batch(stack)
+    chosen = recycled((len(indices), *images.shape[1:]), np.float64)
+
+    def fill(start: int, stop: int) -> None:
+        for row in range(start, stop):
+            chosen[row] = images[indices[row]]
+
+    spread(fill, len(chosen), work=chosen.size)
+    return from_batch(chosen)
 
 
 def as_image(img: ArrayLike, name: str = "The image") -> np.ndarray:

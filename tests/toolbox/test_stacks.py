@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from nanni_port import matlab
 from nanni_port.errors import InputError
-from nanni_port.toolbox.stacks import as_stack
+from nanni_port.toolbox.stacks import as_stack, select
 
 
 @given(
@@ -33,3 +33,12 @@ def test_lists_and_stacks_of_four_or_five_axes_are_one_thing():
 def test_images_of_two_sizes_are_refused_by_name():
     with pytest.raises(InputError, match=r"Image 2 is 3×4×1.*cellsToMultiArray"):
         as_stack([np.ones((4, 4)), np.ones((3, 4))])
+
+
+def test_a_view_of_a_batch_outlives_later_batches():
+    stack = np.arange(24.0).reshape(2, 2, 1, 6)
+    view = select(stack, np.array([1, 4]))[0, :, 0]
+    for _ in range(3):
+        later = select(stack, np.array([0, 0]))
+    assert view.tolist() == [[1, 4], [7, 10]] and later.max() == 18
+    assert select(stack, np.array([], int)).shape == (2, 2, 1, 0)
