@@ -30,8 +30,10 @@ def to_struct(network: DlNetwork) -> dict[str, Any]:
 
 
 def _as_in_matlab(value: Any) -> Any:
-    is_sizes = isinstance(value, tuple) and not isinstance(value[0], str)
-    return np.array([value], float) if is_sizes else value
+    if not isinstance(value, tuple) or isinstance(value[0], str):
+        return value
+    is_one_number = len(set(value)) == 1 and len(value) != 3  # an input size stays whole
+    return float(value[0]) if is_one_number else np.array([value], float)
 
 
 def is_struct(value: Any) -> bool:
