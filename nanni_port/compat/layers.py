@@ -292,7 +292,10 @@ _NAME = {"Name": Property("By default MATLAB's, such as conv_2.", lambda _, name
 
 
 class Layer:
-    """A layer, with MATLAB's properties as its attributes. ``Class`` is the name of its class."""
+    """A layer, with MATLAB's properties as its attributes. ``Class`` is the name of its class.
+
+    ``help()`` on the function that makes it describes each property.
+    """
 
     function: str
     values: dict[str, Any]
@@ -380,5 +383,5 @@ def layer_function(function: str) -> Callable[..., Layer]:
 
     returns = ["Returns", "-------", "layer", "    For a list that `dlnetwork` takes."]
     make.__doc__ = "\n".join([kind.summary, "", "Parameters", "-" * 10, *lines, "", *returns])
-    vars(make)["__signature__"] = inspect.Signature(parameters)
+    vars(make).update(__signature__=inspect.Signature(parameters), __wrapped__=Layer)
     return make
