@@ -2,7 +2,7 @@
 
 import hashlib
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -35,7 +35,7 @@ class Source(NamedTuple):
         return f"https://huggingface.co/timm/{self.model}/resolve/{self.commit}/{_HUB_FILE}"
 
 
-# A model stores its networks by name, so a name's source never changes.
+# A model stores its networks by name, so a name's weights never change.
 SOURCES = {
     "ConvNeXt-Atto": Source(
         "convnext_atto.d2_in1k",
@@ -46,15 +46,15 @@ SOURCES = {
     ),
     "ConvNeXt-Tiny": Source(
         "convnext_tiny.fb_in22k",
-        224,
-        (1, 2, 3),
+        144,
+        (0, 1, 2),
         "342f2588bb2ea79d793d0712c9be16ec6ae0149a",
         "2b40f8d53b566a8c08c0c75f93ff5ac6fa33bd213afb27ee40766af7ffe5943b",
     ),
     "DINOv2-Small": Source(
         "vit_small_patch14_dinov2.lvd142m",
-        224,
-        (5, 8, 11),
+        140,
+        (2, 5, 8),
         "4610ca143709d58a633b6397a74412c2c3842454",
         "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081",
     ),
@@ -62,16 +62,17 @@ SOURCES = {
 
 
 class Backbone(Network):
-    """One of `SOURCES`, with its weights from a `weights_file`, or with none."""
+    """One of `SOURCES`, with its weights from a `weights_file`, or with none.
+
+    ``layout`` may give another ``side`` and other ``stages``.
+    """
 
     activations_per_pixel = 200
     takes_bfloat16 = True
 
-    def __init__(
-        self, name: str, channels: int, weights: Path | None, side: int | None = None
-    ) -> None:
+    def __init__(self, name: str, channels: int, weights: Path | None, **layout: Any) -> None:
         check_channels(name, channels)
-        source = SOURCES[name]._replace(side=side or SOURCES[name].side)
+        source = SOURCES[name]._replace(**layout)
         self.is_transformer = "vit" in source.model
         with seeded(0):
             body = import_extra("timm", "cnn").create_model(
@@ -94,6 +95,20 @@ class Backbone(Network):
             scaled_for(self.body.pretrained_cfg, images), self.stages, norm=self.is_transformer
         )
         return torch.cat([self.body.forward_head(last), map_statistics(maps)], 1)
+
+
+class Trunk(Backbone):
+    """A backbone up to the last stage that is read. Its output is its statistics."""
+
+    def __init__(self, name: str, channels: int, weights: Path | None, **layout: Any) -> None:
+        super().__init__(name, channels, weights, **layout)
+        self.body.prune_intermediate_layers(self.stages, prune_norm=False, prune_head=False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        x, options = scaled_for(self.body.pretrained_cfg, images), {"intermediates_only": True}
+        return map_statistics(
+            self.body.forward_intermediates(x, self.stages, norm=self.is_transformer, **options)
+        )
 
 
 class PretrainedTwin(Backbone):

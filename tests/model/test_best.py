@@ -7,7 +7,7 @@ import timm
 import torch
 
 from nanni_port import DissimilarityClassifier
-from nanni_port.engine.projection import describe
+from nanni_port.engine.projection import outputs
 from nanni_port.errors import InputError
 from nanni_port.model.members import frozen
 from nanni_port.networks.backbones import SOURCES, Backbone, weights_file
@@ -50,9 +50,9 @@ def test_folds_share_the_frozen_features(weights, nanni, tmp_path, monkeypatch):
 
     def counted(network, pixels):
         seen.append(len(pixels))
-        return describe(network, pixels)
+        return outputs(network, pixels)
 
-    monkeypatch.setattr(frozen, "describe", counted)
+    monkeypatch.setattr(frozen, "outputs", counted)
     write_folders(tmp_path / "data", X, Y)
     options = *OPTIONS, "--weights", weights, "--networks", "none", "--folds", 2
     result = nanni("evaluate", tmp_path / "data", "--out", tmp_path / "run", *options)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from nanni_port.engine.devices import place
-from nanni_port.engine.projection import describe
+from nanni_port.engine.projection import outputs
 from nanni_port.model.cost import Cost, Workload, seconds_of
 from nanni_port.model.members.base import (
     Context,
@@ -19,7 +19,8 @@ from nanni_port.model.members.base import (
     trial_batch,
 )
 from nanni_port.model.views import Part, TrainingSet, random_training_set, resized
-from nanni_port.networks.backbones import Backbone, weights_file
+from nanni_port.networks.backbones import Trunk, weights_file
+from nanni_port.networks.toolbox import INPUT_SIZE
 from nanni_port.progress import quiet
 from nanni_port.store.weights import Arrays, prefixed, restore, state_of, under
 
@@ -33,8 +34,6 @@ class FrozenMember(Member):
     Parameters
     ----------
     network : "ConvNeXt-Tiny", "DINOv2-Small" or "ConvNeXt-Atto"
-    side : int, optional
-        Of the images that it sees. By default, the side that it was trained on.
     precision : str
     weights : str, optional
         A folder of weights, so that nothing is downloaded.
@@ -43,7 +42,6 @@ class FrozenMember(Member):
     family = "frozen networks"
 
     network: str
-    side: int | None = None
     precision: str = "auto"
     weights: str | None = field(default=None, compare=False)
 
@@ -53,7 +51,7 @@ class FrozenMember(Member):
 
     def width(self, workload: Workload) -> int:
         with torch.device("meta"):
-            return Backbone(self.network, workload.channels, None, self.side).statistics
+            return Trunk(self.network, workload.channels, None).statistics
 
     def check(self, workload: Workload) -> None:
         with trial_batch(self.network):
@@ -77,9 +75,9 @@ class FrozenMember(Member):
         fitted = FittedFrozen(name=str(self), network=backbone)
         return Features(fitted, fitted.features(data))
 
-    def backbone(self, channels: int, device: torch.device) -> Backbone:
+    def backbone(self, channels: int, device: torch.device) -> Trunk:
         weights = weights_file(self.network, self.weights)
-        backbone = Backbone(self.network, channels, weights, self.side)
+        backbone = Trunk(self.network, channels, weights)
         place(backbone, device, self.precision)
         return backbone
 
@@ -90,7 +88,7 @@ class FittedFrozen(FittedMember):
 
     type_name = "frozen"
 
-    network: Backbone
+    network: Trunk
 
     @property
     def precision(self) -> str:
@@ -105,23 +103,26 @@ class FittedFrozen(FittedMember):
 
     def _state(self) -> tuple[Arrays, Notes]:
         network = self.network
-        notes = {"network": network.name, "side": network.input_shape[1]}
+        notes = {"network": network.name, "side": network.input_shape[1], "stages": network.stages}
         return prefixed("network", state_of(network)), notes | {"precision": network.precision}
 
     @classmethod
     def _fields(cls, arrays: Arrays, notes: Notes, loading: Loading) -> dict[str, Any]:
-        backbone = Backbone(notes["network"], loading.channels, None, notes.get("side"))
+        layout = {"side": notes["side"], "stages": tuple(notes["stages"])}
+        if layout["side"] > INPUT_SIZE[0]:
+            raise ValueError(f"its images are {layout['side']} pixels wide")
+        backbone = Trunk(notes["network"], loading.channels, None, **layout)
         restore(backbone, under("network", arrays))
         place(backbone, loading.device, notes["precision"])
         return {"network": backbone}
 
 
-def frozen_statistics(backbone: Backbone, part: Part) -> np.ndarray:
+def frozen_statistics(backbone: Trunk, part: Part) -> np.ndarray:
     """Samples × statistics, worked out once for all the parts of a set."""
     side = backbone.input_shape[1]
 
     def of(pixels: np.ndarray) -> np.ndarray:
         with quiet():
-            return describe(backbone, resized("raw", side, pixels))[:, backbone.features :]
+            return outputs(backbone, resized("raw", side, pixels)).numpy(force=True)
 
     return part.once((backbone.name, side, backbone.precision), backbone.name, of)
