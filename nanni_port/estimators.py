@@ -82,6 +82,7 @@ class _Dissimilarity(TransformerMixin, ImageEstimator):
         members: Any = None,
         fusion: str | None = None,
         class_weight: str | None = None,
+        sensitivity: Any = None,
         verbose: bool = False,
     ) -> None:
         self.preset = preset
@@ -110,6 +111,7 @@ class _Dissimilarity(TransformerMixin, ImageEstimator):
         self.members = members
         self.fusion = fusion
         self.class_weight = class_weight
+        self.sensitivity = sensitivity
         self.verbose = verbose
 
     def fit(self, X: AnyImages, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
@@ -258,6 +260,8 @@ class DissimilarityClassifier(ScoringClassifier, _Dissimilarity):
     fusion : "weighted" or "sum", optional
     class_weight : "balanced", optional
         Let every class count the same, whatever its size.
+    sensitivity : dict, optional
+        Such as ``{"sick": 0.9}``: the labels then find that share of that class.
     verbose : bool
         Print the progress of ``fit``.
 

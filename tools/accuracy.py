@@ -50,7 +50,7 @@ def main(
     """Write the figures of one data set."""
     recipe = make_recipe("best")
     samples, folds = samples_and_folds(data, published, reading.options(), recipe.seed)
-    plan = Plan.checked(recipe, recipe.members, samples, folds)
+    plan = Plan.checked(recipe, recipe.members, samples, folds, bool(published))
     plans = {"all": replace(plan, only_folds=only_folds or ())} if whole else {}
     plans |= {str(count): with_few(plan, count) for count in per_class or ()}
     figures = {size: measure(each, plan.views, work / name / size) for size, each in plans.items()}

@@ -49,7 +49,9 @@ def main(
         )
     member, options = recipe.siamese_members[0], reading.options(sound.options())
     samples, folds = samples_and_folds(data, published, options, recipe.seed)
-    plan = replace(Plan.checked(recipe, [member], samples, folds), only_folds=[fold])
+    plan = replace(
+        Plan.checked(recipe, [member], samples, folds, bool(published)), only_folds=[fold]
+    )
     (job,) = plan.jobs()
     training, test = job.data, job.test
     assert test and member.classifier

@@ -77,7 +77,7 @@ def _command_for(name: str) -> Callable[..., None]:
             warn(f"This is not the paper's {wanted.name}. {difference.capitalize()}.")
         if data.groups is not None and not data.splits:
             differences.append("its folds keep groups together")
-        plan = running.planned(Plan.checked(recipe, members, data, wanted.folds))
+        plan = running.planned(Plan.checked(recipe, members, data, wanted.folds, as_published=True))
         note(f"Read as {plan.reading.format.describe()}.")
         is_whole = len(plan.splits) == len(plan.protocol.splits)
         reproduction = Reproduction(wanted, differences, () if is_whole else list(plan.splits))

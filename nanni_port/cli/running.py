@@ -96,7 +96,7 @@ class Running:
         jobs = plan.jobs(store)
         waiting = [job for job in jobs if not store.has_job(job.key)]
         workload = plan.workload(resolve_device("auto" if self.scheduler else device))
-        for line in plan.protocol.notes:
+        for line in [*plan.protocol.findings, *plan.protocol.notes]:
             note(line)
         if self.dry_run:
             listed = [(str(job), job.member, _state(job, store)) for job in jobs]
@@ -187,6 +187,7 @@ def print_forecast(
 
 def print_summary(summary: dict[str, Any], folder: Path, kept: str | None) -> None:
     """A run's results, and the line that says where earlier ones are ``kept``."""
+    from nanni_port.data.labels import some
     from nanni_port.model.recipe import describe_recipe
     from nanni_port.store.run_folder import REPORT
 
@@ -210,6 +211,13 @@ def print_summary(summary: dict[str, Any], folder: Path, kept: str | None) -> No
         f"\nAccuracy {accuracy}% (balanced {balanced}%; the majority class is {majority}%), "
         f"95% interval {between(summary['interval'])}{over}: {summary['headline']}, {recipe}."
     )
+    for line in summary["findings"]:
+        say(line)
+    if verdicts := summary["group_verdicts"]:
+        say(
+            f"With one verdict for each group, {percent(verdicts['accuracy'])}% are right "
+            f"({between(verdicts['interval'])})."
+        )
     if repeats := summary["repeats"]:
         say(
             f"That is the first of {len(repeats['accuracies'])} trainings: "
@@ -220,6 +228,11 @@ def print_summary(summary: dict[str, Any], folder: Path, kept: str | None) -> No
         )
     if count := summary["n_unfamiliar"]:
         say(f"{count:,} of {summary['n_tested']:,} tested samples are unfamiliar.")
+    recalls = zip(summary["classes"], summary["per_class"], strict=True)
+    if missed := [name for name, each in recalls if each["recall"] == 0]:
+        warn(
+            f"No sample of {some(missed)} was found. --class-weight balanced may help a rare class."
+        )
     for message in summary["warnings"]:
         warn(message)
     if kept:

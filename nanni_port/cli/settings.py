@@ -88,6 +88,9 @@ class Settings(_Options):
     svm_c: Annotated[Number, _option("X", "LibSVM's C.")] = None
     svm_gamma: Annotated[Number, _option("X", "LibSVM's gamma, on the scaled features.")] = None
     class_weight: Annotated[Words, _option("balanced", "Let every class count the same.")] = None
+    sensitivity: Annotated[
+        Words, _option("CLASS=SHARE", "Move the threshold to find that share of one class.")
+    ] = None
     fusion: Annotated[Words, _option("RULE", "weighted or sum [default: the preset's].")] = None
     seed: Seed = 0
     device: Device = "auto"

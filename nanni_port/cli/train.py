@@ -53,7 +53,7 @@ def train(
         note(f"Leaving out the {len(whole) - len(samples)} test samples of {data}.")
     fit = Fit.prepare(samples.images, samples.labels, samples.groups, recipe, start=earlier)
     note(f"Read as {fit.sample_format.describe()}.")
-    for line in copy_notes(samples, fit.copies.groups):
+    for line in [*fit.families.notes, *copy_notes(samples, fit.copies.groups)]:
         note(line)
     suggest_best(recipe, samples)
     key = digest({}, [job.key for job in fit.jobs])[:16]

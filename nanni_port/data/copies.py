@@ -6,7 +6,7 @@ depth. An image with too little detail to tell is a copy only of an identical on
 
 import hashlib
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
@@ -18,6 +18,7 @@ from nanni_port.data.groups import merged_groups
 from nanni_port.data.thumbnails import thumbnails
 
 _CHUNK = 256
+_LEAST_IN_SCENE = 6
 _TREES, _LEAF = 6, 128  # each image meets at most _LEAF others in each random projection tree
 
 # A fingerprint has 128 bits. Its frequencies are too high to show an image's layout.
@@ -59,16 +60,22 @@ class Copies(NamedTuple):
 
 
 @_one_thread
-def find_copies(pixels: np.ndarray) -> Copies:
+def find_copies(pixels: Any, codes: np.ndarray | None = None) -> Copies:
     """Group exact and near copies. Time grows as n log n.
 
     Parameters
     ----------
     pixels : array of shape (n, channels, height, width)
         A whole set, after ``squarepad``.
+    codes : int array of shape (n,), optional
+        Their classes. Many near copies under several labels are a scene from a fixed camera, and
+        among those only identical images count.
     """
     small = thumbnails(pixels)
     groups, is_distinctive = _search(pixels, small)
+    if codes is not None and len(rows := _of_scenes(groups, codes)):
+        exact = np.unique([_hash(pixels[row]).tobytes() for row in rows], return_inverse=True)[1]
+        groups[rows], is_distinctive[rows] = groups.max() + 1 + exact, False
     _, firsts, groups = np.unique(groups, return_index=True, return_inverse=True)
     spectra = _in_chunks(lambda each: likeness.coefficients(likeness.local_detail(each)[0]), small)
     prints = np.packbits(spectra[:, _FINGERPRINTED] > 0, axis=1)
@@ -132,6 +139,13 @@ def _search(pixels: np.ndarray, small: np.ndarray) -> tuple[np.ndarray, np.ndarr
         candidates.append(pairs[:, :2])
     alike = groups[np.concatenate(candidates)]
     return groups, is_distinctive & ~np.isin(groups, alike[alike[:, 0] != alike[:, 1]])
+
+
+def _of_scenes(groups: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The rows of groups that are large, and have several samples of more than one class."""
+    counts = coo_array((np.ones(len(codes)), (groups, codes))).tocsr()
+    is_scene = (counts.sum(axis=1) >= _LEAST_IN_SCENE) & ((counts > 1).sum(axis=1) > 1)
+    return np.flatnonzero(is_scene[groups])
 
 
 def _position(small: np.ndarray) -> np.ndarray:

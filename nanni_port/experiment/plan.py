@@ -9,12 +9,12 @@ from typing import Self
 import numpy as np
 import torch
 
-from nanni_port.data.copies import Copies, find_copies
+from nanni_port.data.copies import Copies
 from nanni_port.data.labels import encode, refuse
 from nanni_port.data.spool import gather
 from nanni_port.errors import InputError
 from nanni_port.experiment.earlier_jobs import as_saved_earlier
-from nanni_port.experiment.splits import Protocol, make_protocol, split_problems
+from nanni_port.experiment.splits import Protocol, split_problems, split_set
 from nanni_port.io.dataset import Dataset, Split
 from nanni_port.io.sample_format import Reading
 from nanni_port.model.cost import Workload
@@ -43,11 +43,20 @@ class Plan:
     repeats: int = 1
 
     @classmethod
-    def checked(cls, recipe: Recipe, members: Sequence[Member], data: Dataset, folds: int) -> Self:
-        """Read every image and split them, or refuse with all that is wrong."""
+    def checked(
+        cls,
+        recipe: Recipe,
+        members: Sequence[Member],
+        data: Dataset,
+        folds: int,
+        as_published: bool = False,
+    ) -> Self:
+        """Read every image and split them, or refuse with all that is wrong.
+
+        Unless it is split ``as_published``, the groups that the files show are kept whole.
+        """
         reading = read_for(recipe, data.images, data.labels)
-        copies = find_copies(reading.pixels)
-        protocol = make_protocol(data, copies, folds, recipe.seed)
+        data, copies, protocol = split_set(data, reading, folds, recipe.seed, as_published)
         problems = split_problems(data.labels, protocol.splits, *recipe.least_per_class)
         refuse("These classes cannot be learned", problems)
         if not all(len(test) for _, test in protocol.splits):

@@ -139,6 +139,7 @@ def _facts(plan: Plan, outcomes: dict[Job, Outcome], weights: dict[Any, float]) 
         "protocol": plan.description,
         "n_left_out": plan.protocol.left_out,
         "notes": plan.protocol.notes,
+        "findings": plan.protocol.findings,
         "warnings": warnings,
         "settings": plan.recipe.settings,
         "spectrogram": asdict(plan.reading.format.spectrogram),

@@ -42,8 +42,8 @@ def report(results: Results, summary: dict[str, Any]) -> str:
         confusion_plot=plots.confusion_plot(counts) if count > _TABLE_CLASSES else None,
         confusions=_commonest_confusions(counts),
         mistakes=len(results.mistakes),
-        gallery=[_mistake(results, row, with_pictures=True) for row in results.mistakes[:_GALLERY]],
-        doubtful=[_mistake(results, row, with_pictures=False) for row in doubtful[:_DOUBTFUL]],
+        gallery=[_mistake(results, row, with_nearest=True) for row in _varied(results)[:_GALLERY]],
+        doubtful=[_mistake(results, row, with_nearest=False) for row in doubtful[:_DOUBTFUL]],
         n_doubtful=len(doubtful),
         reliability=calibration
         and plots.reliability_plot(calibration["confidence"], calibration["accuracy"]),
@@ -64,10 +64,18 @@ def report(results: Results, summary: dict[str, Any]) -> str:
     )
 
 
-def _mistake(results: Results, row: int, with_pictures: bool) -> dict[str, Any]:
+def _varied(results: Results) -> np.ndarray:
+    """The mistakes: each group's most confident one first, then each group's second, and so on."""
+    units = results.units[results.mistakes]
+    order, turns = units.argsort(kind="stable"), np.empty(len(units), int)
+    turns[order] = np.arange(len(units)) - units[order].searchsorted(units[order])
+    return results.mistakes[np.argsort(turns, kind="stable")]
+
+
+def _mistake(results: Results, row: int, with_nearest: bool) -> dict[str, Any]:
     """The sample, and then its nearest training samples of the true and the chosen class."""
     label, chosen, shown = int(results.codes[row]), int(results.chosen[row]), [results.samples[row]]
-    if with_pictures and results.nearest is not None and chosen != TIE:
+    if with_nearest and results.nearest is not None and chosen != TIE:
         shown += [each for each in results.nearest[row, [label, chosen]].tolist() if each >= 0]
     return {
         "label": label,
@@ -75,9 +83,7 @@ def _mistake(results: Results, row: int, with_pictures: bool) -> dict[str, Any]:
         "confidence": results.confidence[row] if results.is_calibrated else None,
         "unfamiliar": results.unfamiliarity[row] > 1,
         "names": [results.names[each] for each in shown],
-        "pictures": [*map(plots.picture, results.pictures(np.array(shown)))]
-        if with_pictures
-        else [],
+        "pictures": [*map(plots.picture, results.pictures(np.array(shown)))],
     }
 
 

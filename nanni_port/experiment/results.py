@@ -70,7 +70,7 @@ class Results:
 
     @cached_property
     def confidence(self) -> np.ndarray:
-        return self.probabilities.max(axis=1)
+        return self.probabilities[np.arange(len(self.codes)), self.scores[self.headline].argmax(1)]
 
     @cached_property
     def is_calibrated(self) -> bool:
@@ -135,6 +135,7 @@ class Results:
             "methods": methods,
             "members": {name: self._measured(each) for name, each in self.members.items()},
             "pairs": self._pairs(),
+            "group_verdicts": self._group_verdicts(),
             "repeats": spread_of_repeats(self.right, self.units, self._overlap)
             if self.repeats
             else None,
@@ -232,6 +233,23 @@ class Results:
             "folds": [float(right[self.folds == fold].mean()) for fold in np.unique(self.folds)],
             "wilcoxon_p": None,  # `nanni reproduce` gives it
             "against_headline": paired_test(right, self.chosen == self.codes, self.units),
+        }
+
+    def _group_verdicts(self) -> dict[str, Any] | None:
+        """The accuracy of each group's mean probabilities, if no group has two labels."""
+        if self.groups is None or not self.is_calibrated:
+            return None
+        _, firsts, rows = np.unique(
+            self.groups[self.samples], return_index=True, return_inverse=True
+        )
+        if (self.codes[firsts][rows] != self.codes).any():
+            return None
+        sums = np.zeros((len(firsts), len(self.classes)))
+        np.add.at(sums, rows, self.probabilities)
+        right = winners(sums) == self.codes[firsts]
+        return {
+            "accuracy": float(right.mean()),
+            "interval": measures.interval(right.mean(), round(len(right) / self._overlap) or 1),
         }
 
     def _pairs(self) -> list[dict[str, Any]]:

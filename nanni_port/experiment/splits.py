@@ -1,15 +1,18 @@
 """Which samples each fold trains on and tests, so that every score is of unseen samples."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from nanni_port.data.copies import Copies
+from nanni_port.data.copies import Copies, find_copies
 from nanni_port.data.labels import encode, problem_list, refuse
 from nanni_port.errors import InputError
 from nanni_port.experiment.folds import stratified_splits
 from nanni_port.io.dataset import Dataset, Split
+from nanni_port.io.sample_format import Reading
+from nanni_port.model.families import Families, find_families
 
 _FEW, _FEW_SHARE = 3, 0.1  # up to this many seen test samples, or this share, are left out
 _LEAST_TO_TRAIN = 2  # distinct samples of a class
@@ -29,12 +32,38 @@ class Protocol(NamedTuple):
         For the user: copies, images under two labels, and test samples that were left out.
     left_out : int
         How many samples were taken out of the test rows, as copies of training samples.
+    findings : tuple of str
+        Of groups that nobody named, and of whatever else tells the class. They go beside the score.
     """
 
     splits: list[Split]
     description: str
     notes: list[str]
     left_out: int = 0
+    findings: tuple[str, ...] = ()
+
+
+def split_set(
+    data: Dataset, reading: Reading, folds: int, seed: int, as_published: bool = False
+) -> tuple[Dataset, Copies, Protocol]:
+    """`make_protocol`, on the set with the groups that its files show; and its copies."""
+    codes = encode(data.labels)[1]
+    copies = find_copies(reading.pixels, codes)
+    _, groups, notes = Families() if as_published else find_families(reading, codes, data.groups)
+    if data.groups is not None or groups is None:
+        protocol = make_protocol(data, copies, folds, seed)
+    elif data.splits:
+        protocol = make_protocol(data, copies, folds, seed)
+        if shared := {g for a, b in data.splits for g in np.intersect1d(groups[a], groups[b])}:
+            notes += (
+                f"The set's own split is kept, but {len(shared):,} of those groups lie on both its "
+                "sides, so the score flatters. --fold-column none draws new folds.",
+            )
+    else:
+        most = copies.linked_with(groups).max() + 1
+        protocol = make_protocol(replace(data, groups=groups), copies, min(folds, most), seed)
+    data = data if groups is None else replace(data, groups=groups)
+    return data, copies, protocol._replace(findings=notes)
 
 
 def make_protocol(data: Dataset, found: Copies, folds: int, seed: int) -> Protocol:

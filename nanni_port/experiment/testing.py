@@ -1,6 +1,6 @@
 """A saved model's results on labelled samples."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from nanni_port.model.seen import Seen, group_hashes
 def results_of_model(model: Ensemble, data: Dataset) -> Results:
     """The samples are read in chunks, and copies of the model's training samples are left out."""
     codes = _codes(model, data)
+    if data.groups is None:
+        data = replace(data, groups=model.groups_of(data.images))
     pieces, seen, digests = [], [], []
     for part in model.parts(data.images):
         prediction, of_members = model.predict_part(part)
@@ -61,6 +63,7 @@ def results_of_model(model: Ensemble, data: Dataset) -> Results:
             "protocol": f"a saved model, trained on {model.samples} other samples",
             "n_left_out": len(data) - len(rows),
             "notes": notes,
+            "findings": [],
             "warnings": model.warnings,
             "settings": model.settings,
             "spectrogram": asdict(model.sample_format.spectrogram),
@@ -82,7 +85,8 @@ def _of_new_groups(seen: Seen, data: Dataset, rows: np.ndarray) -> tuple[np.ndar
     if is_known.all():
         raise InputError(
             f"The model was trained on all of these groups ({names}), so a score would say little "
-            "about unseen ones. If other groups merely have the same names, rename them."
+            "about unseen ones. If other groups merely have the same names, give --group-pattern "
+            "none."
         )
     note = f"Left out of the score are {is_known.sum():,} samples of training groups: {names}."
     return rows[~is_known], [note]

@@ -11,8 +11,9 @@ from nanni_port.data.copies import seen_before
 from nanni_port.data.spool import gather
 from nanni_port.engine.devices import resolve_device
 from nanni_port.errors import InputError
-from nanni_port.io.images import AnyImages
+from nanni_port.io.images import AnyImages, FileImages
 from nanni_port.io.sample_format import SampleFormat
+from nanni_port.model.families import groups_by
 from nanni_port.model.fusion import Fusion
 from nanni_port.model.members.base import FittedMember, Loading, Notes, convergence_warning
 from nanni_port.model.migrations import upgrade_model
@@ -49,6 +50,7 @@ class Ensemble:
     novelty: Novelty | None  # None in models of format 1, as is `seen`
     seen: Seen | None
     data_key: str | None  # a digest of its training set, if it is known
+    group_rule: str | None  # by which its groups followed from the files; see `Families`
 
     @property
     def warnings(self) -> list[str]:
@@ -114,6 +116,12 @@ class Ensemble:
         """All the images, read as the training set was."""
         return gather(self.sample_format.stream(images, _IMAGES_AT_ONCE), len(images))
 
+    def groups_of(self, images: FileImages) -> np.ndarray | None:
+        """The groups of new samples, by the rule that gave those of the training set."""
+        if not self.group_rule or images.options.ignores("group"):
+            return None
+        return groups_by(self.group_rule, images.files)
+
     def seen_by_networks(self, pixels: Pixels, groups: np.ndarray | None) -> np.ndarray:
         """Which samples its networks trained on, or trained on the group of. If unknown, all."""
         if self.seen is None:
@@ -139,6 +147,7 @@ class Ensemble:
             "class_type": class_type,
             "samples": self.samples,
             "data_sha256": self.data_key,
+            "group_rule": self.group_rule,
             "sample_format": self.sample_format.to_json(),
             "members": members,
             "fusion": self.fusion and self.fusion.to_json(),
@@ -178,6 +187,7 @@ class Ensemble:
                 Novelty(**stored) if (stored := under("novelty", arrays)) else None,
                 Seen(**stored) if (stored := under("seen", arrays)) else None,
                 meta.get("data_sha256"),
+                meta.get("group_rule"),
             )
             model._check_agreement()
         for fitted, notes in zip(model.members, meta["members"], strict=True):

@@ -10,12 +10,13 @@ import torch
 
 from nanni_port.data.copies import Copies, find_copies
 from nanni_port.data.labels import class_problems, encode, refuse
-from nanni_port.errors import InputError
-from nanni_port.io.images import AnyImages
+from nanni_port.errors import InputError, one_of
+from nanni_port.io.images import AnyImages, as_images
 from nanni_port.io.sample_format import Reading, SampleFormat, read_training_set
 from nanni_port.model.calibration import Validation
 from nanni_port.model.cost import Workload
 from nanni_port.model.ensemble import Ensemble
+from nanni_port.model.families import Families, find_families
 from nanni_port.model.fusion import Fusion, is_mixed, plain_sum, weighted_by_validation
 from nanni_port.model.inner_folds import InnerFolds, inner_folds, leaving
 from nanni_port.model.jobs import NONE, Job, Outcome, Run, state_in
@@ -45,6 +46,8 @@ class Fit:
         If given, the jobs score it and keep no weights.
     start : Ensemble or None
         An earlier model, whose networks are kept.
+    families : Families
+        How the groups follow from the files, and what to tell the user of them.
     """
 
     recipe: Recipe
@@ -57,6 +60,7 @@ class Fit:
     test: TestSet | None = None
     repeat: int = 0
     start: Ensemble | None = None
+    families: Families = Families()  # noqa: RUF009
 
     @classmethod
     def prepare(
@@ -74,24 +78,37 @@ class Fit:
             members = [replace(member, classifier=None) for member in recipe.siamese_members]
             if not members:
                 raise InputError("A dissimilarity space needs at least one network.")
+        (classes, codes), families = encode(labels), Families()
         if start:
             refuse(
                 "These classes cannot be learned", class_problems(labels, *recipe.least_per_class)
             )
             sample_format, pixels = start.sample_format, start.pixels_of(images)
+            families = Families(start.group_rule, start.groups_of(as_images(images)))
         else:
             reading = read_for(recipe, images, labels)
             sample_format, pixels = reading.format, reading.pixels
-        classes, codes = encode(labels)
+            families = find_families(reading, codes, groups)
+        groups = families.groups if groups is None else groups
         data, key = TrainingSet(Views(pixels), codes), data_digest(pixels, codes)
         if start:
             key = digest({}, [key, [digest(*fitted.state()) for fitted in start.members]])
         recipe = replace(recipe, fusion=None) if space_only else recipe
-        return cls(recipe, members, sample_format, classes, data, key, groups, start=start)
+        return cls(
+            recipe,
+            members,
+            sample_format,
+            classes,
+            data,
+            key,
+            groups,
+            start=start,
+            families=families,
+        )
 
     @cached_property
     def copies(self) -> Copies:
-        return find_copies(self.data.images())
+        return find_copies(self.data.images(), self.data.codes)
 
     @cached_property
     def merged_groups(self) -> np.ndarray:
@@ -109,6 +126,7 @@ class Fit:
     @cached_property
     def jobs(self) -> list[Job]:
         """One for each member."""
+        _ = self._wanted  # refused now, and not after the training
         keeps_scores = self.recipe.fusion == "sum" and is_mixed(self.members)
         starts = {fitted.name: fitted for fitted in self.start.members} if self.start else {}
         shared = self.data, self.test, self.data_key, self.recipe.seed, self.repeat, keeps_scores
@@ -127,9 +145,20 @@ class Fit:
         balanced = self.recipe.class_weight == "balanced"
         validation = Validation.of(records, self.data.codes, self.merged_groups, balanced, earlier)
         if self.recipe.fusion == "weighted":
-            return weighted_by_validation(members, validation)
-        training = [record["scores"] for record in records] if is_mixed(members) else []
-        return plain_sum(members, training, validation)
+            fusion = weighted_by_validation(members, validation)
+        else:
+            training = [record["scores"] for record in records] if is_mixed(members) else []
+            fusion = plain_sum(members, training, validation)
+        return fusion.favouring(*self._wanted, validation) if self._wanted else fusion
+
+    @cached_property
+    def _wanted(self) -> tuple[int, float] | None:
+        """The class of the recipe's sensitivity, and that share."""
+        if not self.recipe.sensitivity:
+            return None
+        (name, share), names = self.recipe.sensitivity, self.classes.astype(str).tolist()
+        one_of("class", name, names)
+        return names.index(name), share
 
     @cached_property
     def novelty(self) -> Novelty:
@@ -157,6 +186,7 @@ class Fit:
             self.novelty,
             seen.after(self.start.seen) if self.start else seen,
             None if self.start else self.data_key,
+            self.families.rule,
         )
 
     def _runs(self, member: Member) -> tuple[Run, list[Run]]:

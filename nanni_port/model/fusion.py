@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.special import softmax
 
+from nanni_port.errors import InputError
 from nanni_port.model.calibration import Validation
 from nanni_port.model.members import Member
 
@@ -30,11 +31,32 @@ class Fusion(NamedTuple):
     weights: np.ndarray  # one for each member
     offset: float = 0.0
     temperature: float | None = None  # the sum over it gives logits; None if it is not calibrated
+    lead: tuple[int, float] | None = (
+        None  # a class, and what is added to its score; see `favouring`
+    )
 
     def __call__(self, scores: Sequence[np.ndarray]) -> np.ndarray:
         """The members' scores, each samples × classes, as one such matrix."""
         terms = (weight * each for weight, each in zip(self.weights, scores, strict=True))
-        return sum(terms, np.array(self.offset))
+        fused = sum(terms, np.array(self.offset))
+        return fused + self._leads(fused) if self.lead else fused
+
+    def favouring(self, code: int, sensitivity: float, validation: Validation) -> Self:
+        """A copy that finds that share of new samples of one class, judged by ``validation``.
+
+        It moves the scores and so the labels, but not the probabilities.
+        """
+        scores = self(list(validation.scores[:, validation.codes == code]))
+        margins = np.sort(scores[:, code] - np.delete(scores, code, axis=1).max(axis=1))
+        if not len(margins):
+            raise InputError("No sample of that class could be held out to set a sensitivity on.")
+        # A new sample falls below the r-th lowest of n with probability r / (n + 1).
+        rank = int(np.clip((1 - sensitivity) * (len(margins) + 1) + 1e-9, 1, len(margins)))
+        return self._replace(lead=(code, float(1e-9 - margins[rank - 1])))
+
+    def _leads(self, fused: np.ndarray) -> np.ndarray:
+        code, size = self.lead or (0, 0.0)
+        return size * (np.arange(fused.shape[1]) == code)
 
     def probabilities(self, fused: np.ndarray, unfamiliarity: np.ndarray) -> np.ndarray:
         """Samples × classes, from the fused scores. All NaN if there is no calibration.
@@ -43,7 +65,7 @@ class Fusion(NamedTuple):
         """
         if self.temperature is None:
             return np.full(fused.shape, np.nan)
-        shares = softmax(fused / self.temperature, axis=1)
+        shares = softmax((fused - self._leads(fused)) / self.temperature, axis=1)
         rows, even = unfamiliarity > 1, 1 / fused.shape[1]
         trust = _TRUST_IF_UNFAMILIAR / unfamiliarity[rows, np.newaxis].clip(max=10)
         shares[rows] = even + trust * (shares[rows] - even)
@@ -54,7 +76,8 @@ class Fusion(NamedTuple):
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(np.array(stored["weights"], float), stored["offset"], stored["temperature"])
+        weights, lead = np.array(stored["weights"], float), stored.get("lead")
+        return cls(weights, stored["offset"], stored["temperature"], lead and tuple(lead))
 
     def standardised(self, training_scores: Sequence[np.ndarray], weight: float) -> Self:
         """The same rule at mean 0 and deviation ``weight``, over the whole training matrix."""

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -140,6 +141,19 @@ def _clustering_options(name: str, value: Any) -> tuple[Any, ...]:
     return frozen(list(value) if np.iterable(value) else [value])
 
 
+def _sensitivity(name: str, value: Any) -> tuple[str, float]:
+    """From ``sick=0.9``, ``{"sick": 0.9}`` or ``("sick", 0.9)``."""
+    if isinstance(value, str):
+        value = value.rpartition("=")[::2]
+    elif isinstance(value, Mapping):
+        value = [item for pair in value.items() for item in pair]
+    with suppress(TypeError, ValueError):
+        label, share = value
+        if str(label) and 0 < float(share) < 1:
+            return str(label), float(share)
+    raise InputError("Give the sensitivity as one class and a share, such as sick=0.9.")
+
+
 def _cnns(names: Any, places365: str | None) -> tuple[str, ...]:
     groups: dict[str, list[str]] = {cnn.lower(): [cnn] for cnn in ECNN} | {"none": []}
     groups["ecnn"] = [cnn for cnn in ECNN if places365 or cnn != PLACES365]
@@ -163,6 +177,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
         value if callable(value) else choice("clustering type", value, TYPES)
     ),
     "members": _members,
+    "sensitivity": _sensitivity,
     "fusion": partial(_among, RULES),
     "class_weight": partial(_among, ["balanced"]),
     "clustering_options": _clustering_options,

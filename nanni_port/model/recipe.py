@@ -54,6 +54,7 @@ class Recipe:
     svm_c: float | None = None
     svm_gamma: float | None = None
     class_weight: str | None = None
+    sensitivity: tuple[str, float] | None = None
     seed: int = 0
     cnns: tuple[str, ...] = ()
     cnn_input: str = "raw"

@@ -74,7 +74,7 @@ def replayed(
     members = [member for member in recipe.members if str(member) in names]
     if list(map(str, members)) != names:
         raise InputError(f"The run's members are {some(names)}. Supply them as in training.")
-    plan = Plan.checked(recipe, members, dataset, source.folds)
+    plan = Plan.checked(recipe, members, dataset, source.folds, bool(source.published))
     yield _same_pixels(run, dataset, pixel_digests(plan.reading.pixels))
     moved = folds_digest(plan) != summary["folds_digest"]
     yield judged("folds", "all", "the samples are split otherwise" * moved, summary["protocol"])
