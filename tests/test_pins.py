@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -49,3 +50,12 @@ def test_a_run_folder_is_pinned(pinning):
     pinning()(run)
     with pytest.raises(pytest.fail.Exception, match="scores"):
         pinning()(Path(__file__).parent / "format1" / "run")
+
+
+def test_the_manuals_example_is_pinned_by_the_option(tmp_path):
+    page = (Path(__file__).parents[1] / "docs" / "regression.md").read_text("utf-8")
+    (tmp_path / "test_lab.py").write_text(page.split("```py\n")[1].split("```")[0])
+    words = ["-q", "-p", "nanni_port.testing", "-p", "no:cacheprovider", "-c", os.devnull]
+    words += ["--rootdir", str(tmp_path), str(tmp_path / "test_lab.py")]
+    assert [pytest.main(words + more) for more in ([], ["--update-pins"], [])] == [1, 0, 0]
+    assert len(list(tmp_path.glob("pins/test_lab/*.mat"))) == 2

@@ -10,6 +10,7 @@ import os
 import re
 import shlex
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -34,7 +35,7 @@ from nanni_port.cli import (
     train,
     verify,
 )
-from nanni_port.cli.console import note, progress_bars
+from nanni_port.cli.console import note, progress_bars, warn
 from nanni_port.cli.options import command_line, threaded
 from nanni_port.errors import InputError
 
@@ -108,7 +109,8 @@ def main(args: Sequence[str] | None = None) -> int:
     atexit.register(_skip_last_collection)
     command_line.set(shlex.join(["nanni", *(sys.argv[1:] if args is None else args)]))
     try:
-        with progress_bars():
+        with progress_bars(), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: warn(str(message))  # type: ignore[assignment]
             app(args, prog_name="nanni")
     except SystemExit as stop:
         if stop.code == INTERRUPTED:
