@@ -37,7 +37,7 @@ def _from_format_2(arrays: Arrays, meta: Notes) -> tuple[Arrays, Notes]:
     if (prints := arrays.pop("fingerprints", None)) is not None:
         arrays |= prefixed("seen", Seen.of(prints, np.ones(len(prints), bool), None)._asdict())
     for notes in (each for each in meta["members"] if each["type"] == "frozen"):
-        notes |= {"side": 224, "stages": (5, 8, 11) if "DINO" in notes["network"] else (1, 2, 3)}
+        notes |= {"side": 224, "taps": (5, 8, 11) if "DINO" in notes["network"] else (1, 2, 3)}
     if fusion := meta["fusion"]:
         fusion["temperature"] = (sharpness := fusion.pop("sharpness")) and 1 / sharpness
     return arrays, meta

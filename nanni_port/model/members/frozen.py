@@ -103,12 +103,12 @@ class FittedFrozen(FittedMember):
 
     def _state(self) -> tuple[Arrays, Notes]:
         network = self.network
-        notes = {"network": network.name, "side": network.input_shape[1], "stages": network.stages}
+        notes = {"network": network.name, "side": network.input_shape[1], "taps": network.stages}
         return prefixed("network", state_of(network)), notes | {"precision": network.precision}
 
     @classmethod
     def _fields(cls, arrays: Arrays, notes: Notes, loading: Loading) -> dict[str, Any]:
-        layout = {"side": notes["side"], "stages": tuple(notes["stages"])}
+        layout = {"side": notes["side"], "stages": tuple(notes["taps"])}
         if layout["side"] > INPUT_SIZE[0]:
             raise ValueError(f"its images are {layout['side']} pixels wide")
         backbone = Trunk(notes["network"], loading.channels, None, **layout)
