@@ -12,10 +12,11 @@ card["install"]()
 import numpy as np  # noqa: E402
 import torch  # noqa: E402
 
+from nanni_port.engine.lazy import LazyImages  # noqa: E402
 from nanni_port.networks.registry import find_network  # noqa: E402
 from nanni_port.oneshot.presets import objective_for  # noqa: E402
 from nanni_port.progress import listening  # noqa: E402
-from nanni_port.training import BalancedBatches  # noqa: E402
+from nanni_port.training import BalancedBatches, RandomPairs  # noqa: E402
 from nanni_port.training.objective import Attempt, Examples  # noqa: E402
 from nanni_port.training.prototypes import Prototypes  # noqa: E402
 
@@ -46,9 +47,13 @@ def third_iteration(train):
 
 
 EXAMPLES = Examples(images(128), LABELS)
+LARGE = Examples(LazyImages(images(224).__getitem__, (8, 1, 224, 224)), LABELS)
 TRAININGS = {
     "quick": lambda: BalancedBatches(batch_size=8).learn(
         find_network("MultiScale"), EXAMPLES, Prototypes(1), ATTEMPT
+    ),
+    "paper": lambda: RandomPairs(batch_size=2).learn(
+        find_network("dropout conv7x8/4 pool conv5x8/4 fc8"), LARGE, Prototypes(1), ATTEMPT
     ),
     "one-shot quick": lambda: objective_for("quick", 9, 4).fit(images(105), LABELS, ATTEMPT),
     "one-shot paper": lambda: objective_for("paper", 9, 4).fit(images(105), LABELS, ATTEMPT),
