@@ -138,7 +138,8 @@ class _Dissimilarity(TransformerMixin, ImageEstimator):
         with shown:
             fit = Fit.prepare(images, labels, apart, recipe, self._space_only)
             check_members([job.member for job in fit.jobs], fit.workload(device))
-            self._adopt(fit.ensemble(execute(fit.jobs, Store(), self.device), device))
+            outcomes = execute(fit.jobs, Store(), self.device, in_process=True)
+            self._adopt(fit.ensemble(outcomes, device))
         for message in self.ensemble_.warnings:
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self

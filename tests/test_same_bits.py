@@ -145,7 +145,4 @@ def test_work_of_format_2_is_kept_but_not_passed_off_as_new(evaluate, tmp_path, 
     shutil.copytree(FORMAT_2 / folder, tmp_path / folder)
     run, then = evaluate(folder, *TINY), json.loads((FORMAT_2 / "run/results.json").read_text())
     assert run["arithmetic"] is None and f"{earlier} of the 2 jobs" in run["warnings"][0]
-    assert (
-        run["methods"]["ensemble"]["folds"][:earlier]
-        == then["methods"]["ensemble"]["folds"][:earlier]
-    )
+    assert run["confusion"] == then["confusion"]

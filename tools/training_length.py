@@ -62,6 +62,7 @@ def main(
     context = Context(
         recipe.seed,
         resolve_device(settings.device),
+        job.draw,
         checkpoints=lambda attempt: FileCheckpoint(work / f"{key}-{attempt}.checkpoint", key=key),
     )
 

@@ -25,7 +25,7 @@ def as_saved_earlier(job: Job, recipe: Recipe, data: str, store: FolderStore) ->
         for identity in filter(None, (_in_format_1(job, recipe), _in_format_2(job))):
             key = digest({}, [*identity[:2], data, *identity[2:]])[:32]
             if any((store.folder / JOBS).glob(f"{key}*")):
-                own = {"repeat": job.label["fold"], "calibration": (), "keeps_scores": True}
+                own = {"draw": job.label["fold"], "calibration": (), "keeps_scores": True}
                 return replace(job, earlier_key=key, **own)  # type: ignore[arg-type]
     return job
 

@@ -91,10 +91,15 @@ class Plan:
 
     @cached_property
     def fits(self) -> dict[tuple[int, int], Fit]:
-        """By fold and repeat, which both count from 1."""
+        """By fold and repeat, which both count from 1.
+
+        A fold is seeded as ``train`` is. But as published, each of several has its own weights.
+        """
+        count = len(self.protocol.splits)
+        are_apart = self.recipe.base.published and count > 1
         first = {fold: self._fit(*split) for fold, split in self.splits.items()}
         return {
-            (fold, repeat + 1): replace(fit, repeat=repeat) if repeat else fit
+            (fold, repeat + 1): replace(fit, draw=repeat * count + fold * are_apart)
             for repeat in range(self.repeats)
             for fold, fit in first.items()
         }

@@ -30,12 +30,23 @@ class Worker:
 
 
 def execute(
-    jobs: Sequence[Job], store: Store, device: str, scheduler: str | None = None
+    jobs: Sequence[Job],
+    store: Store,
+    device: str,
+    scheduler: str | None = None,
+    in_process: bool = False,
 ) -> dict[Job, Outcome]:
-    """The outcome of every job, from the ``store`` or else by running it."""
+    """The outcome of every job, from the ``store`` or else by running it.
+
+    Several GPUs get a worker process each, unless the jobs must run ``in_process``: a script with
+    no ``if __name__ == "__main__"`` cannot start any.
+    """
     outcomes = {job: Outcome(*saved) for job in jobs if (saved := store.load_job(job.key))}
     waiting = [job for job in jobs if job not in outcomes]
-    worker, where = Worker(waiting, store), waiting and (scheduler or local_gpus(device))
+    worker, where = (
+        Worker(waiting, store),
+        waiting and not in_process and (scheduler or local_gpus(device)),
+    )
     with stage("Jobs", len(waiting)) as advance:
         for number, outcome in (
             run_on_workers(worker, list(map(str, waiting)), device, where)

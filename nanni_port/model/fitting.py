@@ -58,7 +58,7 @@ class Fit:
     data_key: str
     groups: np.ndarray | None = None
     test: TestSet | None = None
-    repeat: int = 0
+    draw: int = 0
     start: Ensemble | None = None
     families: Families = Families()  # noqa: RUF009
 
@@ -129,7 +129,7 @@ class Fit:
         _ = self._wanted  # refused now, and not after the training
         keeps_scores = self.recipe.fusion == "sum" and is_mixed(self.members)
         starts = {fitted.name: fitted for fitted in self.start.members} if self.start else {}
-        shared = self.data, self.test, self.data_key, self.recipe.seed, self.repeat, keeps_scores
+        shared = self.data, self.test, self.data_key, self.recipe.seed, self.draw, keeps_scores
         jobs = []
         for member in self.members:
             main, calibration = self._runs(member)

@@ -50,7 +50,7 @@ class Job:
     test: TestSet | None
     data_key: str
     seed: int
-    repeat: int = 0
+    draw: int = 0  # see `Context`
     keeps_scores: bool = False  # of the training set, which the fusion may need
     start: FittedMember | None = None
     label: dict[str, int] = field(default_factory=dict)  # its fold and repeat, from 1
@@ -77,7 +77,7 @@ class Job:
         return [self.main, *self.calibration]
 
     def network_key(self, run: Run) -> str:
-        circumstances = self.data_key, self.seed, self.repeat, run.held, REVISION, FORMAT
+        circumstances = self.data_key, self.seed, self.draw, run.held, REVISION, FORMAT
         return self.earlier_key or _key(run.member.training, circumstances)
 
     def space_key(self, run: Run) -> str:
@@ -136,7 +136,7 @@ class Job:
         def checkpoint(attempt: int) -> Any:
             return store.checkpoint(self.network_key(run), attempt, here, trainers)
 
-        context = Context(self.seed, device, self.repeat, checkpoint, self.start)
+        context = Context(self.seed, device, self.draw, checkpoint, self.start)
         fitted, features, pictures = run.member.learn(self.data, run.held, context)
         arrays, notes = {"features": features, "losses": fitted.losses}, fitted.notes
         if run is self.main and self.test:

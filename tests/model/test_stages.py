@@ -51,11 +51,14 @@ def test_a_folds_scores_are_those_of_train_and_test(nanni, tmp_path_factory, pre
     if test != "plain":
         images[1, :9, :9, : 3 if test == "brighter" else 1] = 7000
     tested, options = folds == 2, ("--preset", preset, "--seed", seed, *TINY)
+    if preset == "paper":  # it seeds each of several folds apart
+        folds = np.where(tested, "test", "train")
     np.savez(folder / "all.npz", images=images, labels=labels, folds=folds)
+    options, only = (*options, "--out"), ("--only-folds", 2 if preset == "quick" else 1)
     for name, rows in (("train", ~tested), ("test", tested)):
         np.savez(folder / f"{name}.npz", images=images[rows], labels=labels[rows])
-    nanni("evaluate", folder / "all.npz", "--out", folder / "a", "--only-folds", 2, *options)
-    nanni("train", folder / "train.npz", "--out", folder / "model", *options)
+    nanni("evaluate", folder / "all.npz", *only, *options, folder / "a")
+    nanni("train", folder / "train.npz", *options, folder / "model")
     nanni("test", folder / "model", folder / "test.npz", "--out", folder / "b")
     fold, apart = (
         np.genfromtxt(folder / name / "predictions.csv", delimiter=",")[1:, 5:-1] for name in "ab"

@@ -28,7 +28,7 @@ class Context(NamedTuple):
 
     seed: int
     device: torch.device
-    repeat: int = 0  # each repeat of a run draws other weights and batches
+    draw: int = 0  # another number gives other weights and batches from the same seed
     checkpoints: Callable[[int], Checkpoint | None] = lambda attempt: None
     start: "FittedMember | None" = None  # whose network to keep, in place of training one
 
@@ -118,7 +118,7 @@ class Member(ABC):
 
     def seed(self, context: Context, attempt: int) -> int:
         """Its own seed, whichever other members run, in whatever order, on whatever worker."""
-        name = f"{context.seed} {context.repeat} {self} {attempt}".encode()
+        name = f"{context.seed} {context.draw} {self} {attempt}".encode()
         return int.from_bytes(hashlib.sha256(name).digest()[:4])
 
     def width(self, workload: Workload) -> int:
