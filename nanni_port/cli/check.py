@@ -31,10 +31,9 @@ def check(
     """Show what is read from DATA, what is not, and what is doubtful. Trains nothing."""
     import numpy as np
 
-    from nanni_port.data.copies import find_copies
     from nanni_port.data.labels import class_problems
     from nanni_port.errors import InputError
-    from nanni_port.experiment.splits import make_protocol
+    from nanni_port.experiment.splits import split_set
     from nanni_port.io.dataset import read_dataset
     from nanni_port.io.sample_format import read_training_set
     from nanni_port.store.outputs import check_output
@@ -52,14 +51,14 @@ def check(
     found = read_training_set(dataset.images, problems, published=False)
     say(f"\nRead as {found.format.describe()}.")
     _print_sounds(dataset, found.facts)
-    copies = find_copies(found.pixels)
-    repeats = len(dataset) - len(np.unique(copies.groups))
-    say(f"Exact or near copies of another sample: {repeats or 'none'}.")
     try:
-        protocol = make_protocol(dataset, copies, folds or 5, seed)
+        _, copies, protocol = split_set(dataset, found, folds or 5, seed)
     except InputError as error:
         raise InputError(f"`nanni evaluate` would refuse this set. {error}") from None
-    say("\n".join([f"`nanni evaluate` would use {protocol.description}.", *protocol.notes]))
+    repeats = len(dataset) - len(np.unique(copies.groups))
+    say(f"Exact or near copies of another sample: {repeats or 'none'}.")
+    plan = f"`nanni evaluate` would use {protocol.description}."
+    say("\n".join([plan, *protocol.findings, *protocol.notes]))
 
 
 def _print_classes(data: "Dataset") -> None:

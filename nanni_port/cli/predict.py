@@ -123,8 +123,8 @@ def _table(
         shares = np.array([row.probabilities for row in labelled])
         header = [*header[:2], "confidence", "unfamiliar", *(f"p_{n}" for n in ensemble.classes)]
         cells = (
-            [*line[:2], f"{p.max():.7g}", flag, *(f"{each:.7g}" for each in p)]
-            for line, p, flag in zip(plain, shares, flags, strict=True)
+            [*line[:2], f"{p[best]:.7g}", flag, *(f"{each:.7g}" for each in p)]
+            for line, p, flag, best in zip(plain, shares, flags, scores.argmax(1), strict=True)
         )
     elif ensemble.novelty:
         header.append("unfamiliar")
