@@ -6,7 +6,7 @@ import torch
 from safetensors.torch import save_file
 
 from nanni_port.cli import main
-from nanni_port.networks.backbones import SOURCES, Source
+from nanni_port.networks.backbones import SOURCES
 
 
 class Outcome(NamedTuple):
@@ -49,5 +49,7 @@ def weights(offline, monkeypatch, tmp_path):
         torch.manual_seed(0)
         save_file(timm.create_model(model).state_dict(), path := folder / f"{model}.safetensors")
         checksum = hashlib.sha256(path.read_bytes()).hexdigest()
-        monkeypatch.setitem(SOURCES, name, Source(model, SOURCES[name].side, (1, 2, 3), checksum))
+        monkeypatch.setitem(
+            SOURCES, name, SOURCES[name]._replace(model=model, stages=(1, 2, 3), sha256=checksum)
+        )
     return folder

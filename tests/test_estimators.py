@@ -273,6 +273,7 @@ def test_a_notebook_sees_progress_and_short_names(fitted, capsys, monkeypatch):
         DissimilarityClassifier(networks="none", verbose=verbose).fit(X, Y)
         assert ("Jobs: 1/1" in capsys.readouterr().out) == verbose
     assert repr(fitted.members_).startswith("[<Small80 raw k=15, 18 prototypes, 4 iterations")
+    assert repr(fitted.members_[0].space.network).startswith("<SmallNet: 80×80×1 images, 128 f")
 
 
 def test_the_default_recipe_learns_real_textures_by_its_network():

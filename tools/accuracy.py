@@ -44,14 +44,14 @@ def main(
     reading: Folding,
     per_class: Annotated[list[int] | None, Option(min=2, metavar="N")] = None,
     only_folds: Annotated[list[int] | None, Option(min=1, metavar="N")] = None,
-    whole: Annotated[bool, Option(help="Run on whole training folds too.")] = True,
+    full: Annotated[bool, Option(help="Run on whole training folds too.")] = True,
     published: Published = None,
 ) -> None:
     """Write the figures of one data set."""
     recipe = make_recipe("best")
     samples, folds = samples_and_folds(data, published, reading.options(), recipe.seed)
     plan = Plan.checked(recipe, recipe.members, samples, folds, bool(published))
-    plans = {"all": replace(plan, only_folds=only_folds or ())} if whole else {}
+    plans = {"all": replace(plan, only_folds=only_folds or ())} if full else {}
     plans |= {str(count): with_few(plan, count) for count in per_class or ()}
     figures = {size: measure(each, plan.views, work / name / size) for size, each in plans.items()}
     (work / f"{name}.json").write_text(json.dumps(figures, indent=1) + "\n")

@@ -8,7 +8,6 @@ from typing import Any, TextIO, cast
 
 from nanni_port.io.tables import write_csv
 from nanni_port.progress import Advance, Listener, listening, log_lines
-from nanni_port.progress import duration as duration
 
 # Control characters, changes of writing direction, and the bytes of names that are not UTF-8.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -7,9 +7,10 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from nanni_port.cli.console import duration, note, percent, print_predictions, print_table, warn
+from nanni_port.cli.console import note, percent, print_predictions, print_table, warn
 from nanni_port.cli.options import BatchSize, Device, Iterations, Precision, Seed, grouped, threaded
 from nanni_port.cli.reading import Labelling
+from nanni_port.progress import duration
 
 app = Typer(no_args_is_help=True, help="Recognise characters from one example each.")
 

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from nanni_port.cli.console import duration, note, percent, print_table, warn
+from nanni_port.cli.console import note, percent, print_table, warn
 from nanni_port.cli.options import Device, Seed, command_line
+from nanni_port.progress import duration
 
 _KIND, _MODEL, _WORK = "Omniglot reproduction", "model.safetensors", "work"
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from nanni_port.cli.console import duration, note, percent, print_table, say, warn
+from nanni_port.cli.console import note, percent, print_table, say, warn
 from nanni_port.cli.options import Scheduler, command_line
 from nanni_port.errors import InputError, import_extra
-from nanni_port.progress import stage
+from nanni_port.progress import duration, stage
 
 if TYPE_CHECKING:
     from nanni_port.experiment.plan import Plan

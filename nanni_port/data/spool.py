@@ -1,6 +1,7 @@
 """Many images as one array: in memory if that is small, and otherwise in a temporary file."""
 
 import math
+import shutil
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from nanni_port.engine.lazy import LazyImages
+from nanni_port.errors import InputError
 
 MOST_BYTES_IN_MEMORY = 2 << 30
 
@@ -20,7 +22,12 @@ def gather(chunks: Iterable[np.ndarray], count: int) -> np.ndarray | LazyImages:
     for chunk in chunks:
         own = np.broadcast_shapes(stack.shape[1:], chunk.shape[1:])
         shape, dtype = (count, *own), np.result_type(stack, chunk)
-        if math.prod(shape) * dtype.itemsize > MOST_BYTES_IN_MEMORY:
+        if (size := math.prod(shape) * dtype.itemsize) > MOST_BYTES_IN_MEMORY:
+            if size > (free := shutil.disk_usage(tempfile.gettempdir()).free):
+                raise InputError(
+                    f"{count:,} images need {size / 1e9:.1f} GB in {tempfile.gettempdir()}, which "
+                    f"has {free / 1e9:.1f} GB free. Set TMPDIR to a folder on a larger disk."
+                )
             return Spool(chain(stack[:filled], chunk, chain.from_iterable(chunks)))
         if (shape, dtype) != (stack.shape, stack.dtype):  # the first images, colour or floats
             narrow, stack = stack, np.empty(shape, dtype)

@@ -76,6 +76,14 @@ class Network(nn.Module):
         self.losses: list[float] = []
         self.digests: dict[str, str] = {}
 
+    def __repr__(self) -> str:
+        channels, *size = self.input_shape
+        weights = sum(parameter.numel() for parameter in self.parameters())
+        return (
+            f"<{type(self).__name__}: {'×'.join(map(str, [*size, channels]))} images, "
+            f"{self.features:,} features, {weights:,} weights>"
+        )
+
     @property
     def activations(self) -> int:
         """About how many numbers an image takes up between a forward and a backward pass."""

@@ -123,9 +123,8 @@ class Ensemble:
         return groups_by(self.group_rule, images.files)
 
     def seen_by_networks(self, pixels: Pixels, groups: np.ndarray | None) -> np.ndarray:
-        """Which samples its networks trained on, or trained on the group of. If unknown, all."""
-        if self.seen is None:
-            return np.ones(len(pixels), bool)
+        """Which samples its networks trained on, or trained on the group of."""
+        assert self.seen
         fingerprints, _, known = (each[self.seen.by_networks] for each in self.seen)
         is_known = np.isin(group_hashes(groups, len(pixels)), known[known != 0])
         return is_known | seen_before(pixels, fingerprints)

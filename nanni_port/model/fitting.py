@@ -184,7 +184,7 @@ class Fit:
             [FittedMember.restore(*state_in(each), loading) for each in own.values()],
             self.fusion(own) if self.recipe.fusion else None,
             self.novelty,
-            seen.after(self.start.seen) if self.start else seen,
+            seen.after(self.start.seen) if self.start and self.start.seen else seen,
             None if self.start else self.data_key,
             self.families.rule,
         )

@@ -29,10 +29,8 @@ class Seen(NamedTuple):
     ) -> Self:
         return cls(fingerprints, by_networks, group_hashes(groups, len(fingerprints)))
 
-    def after(self, earlier: "Seen | None") -> "Seen":
+    def after(self, earlier: "Seen") -> "Seen":
         """With the samples of the model whose networks this one keeps."""
-        if earlier is None:
-            return self._replace(by_networks=np.ones(len(self.groups), bool))
         known = {each.tobytes() for each in earlier.fingerprints}
         is_new = np.array([each.tobytes() not in known for each in self.fingerprints])
         is_new |= ~np.isin(self.groups, earlier.groups)

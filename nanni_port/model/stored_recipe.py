@@ -50,6 +50,11 @@ def recipe_on(model: Ensemble, **given: Any) -> Recipe:
         raise InputError(
             f"--from keeps the model's networks, so --{fixed[0].replace('_', '-')} cannot change."
         )
+    if model.seen is None:
+        raise InputError(
+            "A model of format 1 does not know what its networks have seen, so no model made from "
+            "it could be calibrated or tested honestly. Train again without --from."
+        )
     overrides = dict(model.overrides)
     overrides.pop("objective", None)  # nothing is trained, so its code is not needed
     if not model.settings.get("members"):  # a preset's networks may have changed since

@@ -30,6 +30,9 @@ class Normalised(Network):
         self.register_buffer("gain", torch.ones(()))
         self.register_buffer("symmetries", torch.tensor([o == 0 for o in range(ORIENTATIONS)]))
 
+    def __repr__(self) -> str:
+        return repr(self.body)
+
     @property
     def activations(self) -> int:
         return self.body.activations

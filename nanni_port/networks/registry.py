@@ -50,7 +50,7 @@ class Architecture:
 
     name: str
     build: Callable[[Shape, Stream | None], Network] = field(compare=False, repr=False)
-    code: str | None = None  # of a user's module: a hash of its source, and what it holds
+    code: str | None = field(default=None, repr=False)  # of a user's module: see `described`
     is_lazy: bool = field(default=True, compare=False)  # whether it builds on torch's meta device
     design: str | None = None  # shared by networks that differ only in their input size
     # For presets that leave these to the network: its iterations on 1,000 samples, and its weight.

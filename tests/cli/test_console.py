@@ -42,7 +42,7 @@ def show_stage():
         lambda: console.print_table([NASTY], [[NASTY]]),
         lambda: console.print_predictions([NASTY], [NASTY], np.ones((1, 1))),
         lambda: print(NASTY),
-        lambda: main(["compare", "a", "b", NASTY]),
+        lambda: main(["info", "a", NASTY]),
         lambda: main(["compare", NASTY, "b"]),
         show_stage,
     ],

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 import sys
@@ -179,3 +180,12 @@ def test_a_run_folder_of_format_1_opens_whole(evaluate, nanni, tmp_path):
     shutil.copytree(FORMAT_1 / "run", tmp_path / "run")
     assert "0 of 4 jobs" in evaluate(*PAPER, "--input", "both").err
     assert nanni("compare", tmp_path / "run", FORMAT_1 / "run").status == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_names_that_are_not_utf_8_get_their_results(evaluate, nanni, tmp_path):
+    name = os.fsdecode(b"caf\xe9")
+    (tmp_path / "data" / "2" / "0.png").rename(tmp_path / "data" / "2" / f"0{name}.png")
+    (tmp_path / "data").rename(tmp_path / name)
+    assert evaluate("--networks", "none", data=name).status == 0
+    assert nanni("verify", tmp_path / "run").status == 0

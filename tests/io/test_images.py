@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import imagecodecs
 import numpy as np
 import pydicom
@@ -8,7 +10,6 @@ from PIL import Image
 
 from nanni_port import matlab
 from nanni_port.data.spectrograms import spectrogram_image
-from nanni_port.engine import devices
 from nanni_port.errors import InputError
 from nanni_port.io.dataset import read_samples
 from nanni_port.io.images import stack_images
@@ -121,10 +122,11 @@ def test_inputs_past_a_limit_are_refused_from_their_headers(tmp_path):
         read(tmp_path / "a.flac")
 
 
-def test_a_set_larger_than_memory_is_refused_at_its_first_deep_image(monkeypatch):
-    monkeypatch.setattr(devices, "_installed", lambda device: 1000 * 20 * 20 * 3)
+def test_a_set_larger_than_the_disk_is_refused_at_its_first_deep_image(monkeypatch):
+    monkeypatch.setattr("nanni_port.data.spool.MOST_BYTES_IN_MEMORY", 1000 * 20 * 20 * 3)
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=2_000_000))
     assert len(stack_images([COLOUR] * 1000, (20, 20))) == 1000
-    with pytest.raises(InputError, match="1,000 images of more than 8 bits alone need"):
+    with pytest.raises(InputError, match="1,000 images need"):
         stack_images([COLOUR / 2] + [COLOUR] * 999, (20, 20))
 
 

@@ -1,6 +1,7 @@
 """A fold is one fit, and each of its stages is computed once."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -178,3 +179,16 @@ def saved(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "m"
     DissimilarityClassifier(networks=LAYERS, iterations=0).fit(*stripes()).save(path)
     return path
+
+
+@pytest.mark.parametrize(
+    ("model", "status"), [("format2/quick", 0), ("format2/paper", 0), ("format1/model", 2)]
+)
+def test_a_released_model_lends_its_networks_if_it_knows_its_samples(
+    nanni, tmp_path, model, status
+):
+    write_folders(tmp_path / "data", *stripes(4, ["a", "b"], seed=1))
+    start = Path(__file__).parents[1] / f"{model}.safetensors"
+    assert (
+        nanni("train", tmp_path / "data", "--from", start, "--out", tmp_path / "m").status == status
+    )

@@ -51,7 +51,7 @@ def test_a_newer_format_is_refused(tmp_path, monkeypatch):
 
 def test_a_file_says_which_format_it_has(saved):
     released = Path(__file__).parents[1] / "format1" / "model.safetensors"
-    assert [store.stored_format(path, "model") for path in (released, saved)] == [1, 2]
+    assert [store.stored_format(path, "model") for path in (released, saved)] == [1, 3]
     assert store.load_arrays(released, "model")[0]
 
 

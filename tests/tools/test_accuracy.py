@@ -26,7 +26,7 @@ def test_the_presets_and_their_peers_meet_on_the_same_few_samples(weights, tmp_p
     write_folders(tmp_path / "data", *stripes(10))
     app = Typer()
     app.command()(accuracy.main)
-    options = "--name", "S", "--work", tmp_path, "--per-class", 5, "--no-whole"
+    options = "--name", "S", "--work", tmp_path, "--per-class", 5, "--no-full"
     app(list(map(str, [tmp_path / "data", *options])), standalone_mode=False)
 
     found = json.loads((tmp_path / "S.json").read_bytes())["5"]
