@@ -49,7 +49,6 @@ def weights(offline, monkeypatch, tmp_path):
         torch.manual_seed(0)
         save_file(timm.create_model(model).state_dict(), path := folder / f"{model}.safetensors")
         checksum = hashlib.sha256(path.read_bytes()).hexdigest()
-        monkeypatch.setitem(
-            SOURCES, name, SOURCES[name]._replace(model=model, stages=(1, 2, 3), sha256=checksum)
-        )
+        own = {"model": model, "side": 144, "stages": (1, 2, 3), "sha256": checksum}
+        monkeypatch.setitem(SOURCES, name, SOURCES[name]._replace(**own))
     return folder

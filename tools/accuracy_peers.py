@@ -17,7 +17,7 @@ from nanni_port.model.inner_folds import inner_folds
 from nanni_port.model.members.frozen import FrozenMember, frozen_statistics
 from nanni_port.model.recipe import make_recipe
 from nanni_port.model.views import Part, TrainingSet, Views
-from nanni_port.networks.backbones import Backbone, PretrainedTwin, weights_file
+from nanni_port.networks.backbones import Backbone, PretrainedTwin, Trunk, weights_file
 from nanni_port.networks.orientations import oriented
 from nanni_port.networks.pooling import STATISTICS_PER_MAP
 from nanni_port.toolbox.separate_classes_idx import class_members
@@ -89,12 +89,12 @@ def frozen_seconds(pixels: np.ndarray) -> float:
     return (process_time() - started) / len(pixels)
 
 
-def _frozen_networks(channels: int) -> list[Backbone]:
+def _frozen_networks(channels: int) -> list[Trunk]:
     members = make_recipe("best").members
     return [each.backbone(channels, CPU) for each in members if isinstance(each, FrozenMember)]
 
 
-def _means_and_deviations(network: Backbone, part: Part) -> np.ndarray:
+def _means_and_deviations(network: Trunk, part: Part) -> np.ndarray:
     ends = STATISTICS_PER_MAP * np.cumsum(network.widths)
     columns = []
     stages = np.hsplit(frozen_statistics(network, part), ends[:-1])

@@ -110,7 +110,7 @@ def main(args: Sequence[str] | None = None) -> int:
     command_line.set(shlex.join(["nanni", *(sys.argv[1:] if args is None else args)]))
     try:
         with progress_bars(), warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: warn(str(message))  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *_: warn(str(message))
             app(args, prog_name="nanni")
     except SystemExit as stop:
         if stop.code == INTERRUPTED:

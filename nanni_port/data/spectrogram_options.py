@@ -57,6 +57,8 @@ class SpectrogramOptions:
 
         Above 48 kHz the bands reach half the rate, and the window shortens in proportion.
 
+        Examples
+        --------
         >>> [SpectrogramOptions().for_rate(rate).high_hz for rate in (44100, 384000)]
         [11025.0, 192000.0]
         """

@@ -43,7 +43,7 @@ class Spool(LazyImages):
 
     def __init__(self, images: Iterable[np.ndarray]) -> None:
         self._file, self._lock = tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115
-        self._places = []
+        self._places: list[Any] = []
         for image in images:
             self._places.append((self._file.tell(), image.shape, image.dtype))
             self._file.write(np.ascontiguousarray(image).data)

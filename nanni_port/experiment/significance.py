@@ -11,7 +11,7 @@ LEVEL = 0.95
 CROSS_VALIDATED = 2.0
 
 
-def group_variance(influence: np.ndarray, groups: np.ndarray) -> tuple[float, int]:
+def group_variance(influence: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
     """The jackknife variance of a statistic over whole groups, and its degrees of freedom.
 
     ``influence`` is each row's share of the statistic's error. It sums to 0.
@@ -22,7 +22,7 @@ def group_variance(influence: np.ndarray, groups: np.ndarray) -> tuple[float, in
         return np.inf, 1
     left_out = np.bincount(groups, influence) / (1 - shares)
     # A few large groups count for less than their number.
-    effective = min(count, 2 / np.sum(shares**2))
+    effective = float(min(count, 2 / np.sum(shares**2)))
     return float(left_out @ left_out * (count - 1) / count), max(1, round(effective) - 1)
 
 
@@ -112,7 +112,7 @@ def spread_of_repeats(
     }
 
 
-def _combined(parts: list[tuple[float, int]]) -> tuple[float, float]:
+def _combined(parts: list[tuple[float, float]]) -> tuple[float, float]:
     """The standard error of a sum of variances, with Satterthwaite's degrees of freedom."""
     total = sum(variance for variance, _ in parts)
     if not 0 < total < np.inf:

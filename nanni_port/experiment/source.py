@@ -45,9 +45,12 @@ class Source:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        own = {n: tuple(v) if isinstance(v, list) else v for n, v in stored["options"].items()}
+        own: dict[str, Any] = {
+            n: tuple(v) if isinstance(v, list) else v for n, v in stored["options"].items()
+        }
         own["spectrogram"] = SpectrogramOptions(**own.get("spectrogram", {}))
-        return cls(**stored | {"options": ReadOptions(**own)})
+        fields: dict[str, Any] = stored | {"options": ReadOptions(**own)}
+        return cls(**fields)
 
 
 def located(places: list[str], run: Path) -> Path | None:

@@ -187,7 +187,7 @@ def _tells_class(groups: np.ndarray, codes: np.ndarray) -> bool:
 
     numbers, random = _numbered(groups), np.random.default_rng(0)
     by_chance = np.mean([purity(random.permutation(codes)) for _ in range(_SHUFFLES)])
-    return purity(codes) > by_chance + _LEAST_PURITY_GAIN
+    return bool(purity(codes) > by_chance + _LEAST_PURITY_GAIN)
 
 
 def _is_split_by_class(whole: np.ndarray, parts: np.ndarray, codes: np.ndarray) -> bool:
@@ -204,7 +204,7 @@ def _can_split(groups: np.ndarray, codes: np.ndarray) -> bool:
     """Whether some group has several samples, and every class has at least two groups."""
     numbers = _numbered(groups)
     classes = np.unique(np.c_[codes, numbers], axis=0)[:, 0]
-    return numbers.max() + 1 < len(groups) and np.bincount(classes).min() >= 2
+    return bool(numbers.max() + 1 < len(groups) and np.bincount(classes).min() >= 2)
 
 
 def _kept_whole(rule: str, groups: np.ndarray, source: str) -> Families:

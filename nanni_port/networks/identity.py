@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import torch
 
-_LIBRARY_FOLDERS = [
+_LIBRARY_FOLDERS: list[str | Path] = [
     *site.getsitepackages(),
     site.getusersitepackages(),
     sysconfig.get_path("stdlib"),
