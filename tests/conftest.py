@@ -49,6 +49,7 @@ def weights(offline, monkeypatch, tmp_path):
         torch.manual_seed(0)
         save_file(timm.create_model(model).state_dict(), path := folder / f"{model}.safetensors")
         checksum = hashlib.sha256(path.read_bytes()).hexdigest()
-        own = {"model": model, "side": 144, "stages": (1, 2, 3), "sha256": checksum}
+        side = 144 if name == "ConvNeXt-Atto" else 224  # test_vit has patches of 16
+        own = {"model": model, "side": side, "stages": (1, 2, 3), "sha256": checksum}
         monkeypatch.setitem(SOURCES, name, SOURCES[name]._replace(**own))
     return folder
