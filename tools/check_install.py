@@ -56,7 +56,7 @@ def check(source: str, folder: Path, environment: Path) -> None:
     call(nanni, "audit", says="Table 1")
     call(nanni, "demo", "--cnns", "VGG16", status=2, says='pip install ".[cnn]"')
     only = [word for case in CASES for word in ("--only", case)]
-    call(nanni, "conformance", *only, "--junit", "junit.xml", says="Not run: 2.")
+    call(nanni, "conformance", *only, "--junit", "junit.xml", says="Not run: 3.")
 
     # A developer installs the checkout over the package that has just run.
     call(python, "-m", "pip", "install", "--no-deps", "--editable", ROOT)

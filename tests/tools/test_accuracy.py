@@ -26,11 +26,11 @@ def test_the_presets_and_their_peers_meet_on_the_same_few_samples(weights, tmp_p
     write_folders(tmp_path / "data", *stripes(10))
     app = Typer()
     app.command()(accuracy.main)
-    options = "--name", "S", "--work", tmp_path, "--per-class", 5, "--no-full"
+    options = "--name", "S", "--work", tmp_path, "--per-class", 7, "--no-full"
     app(list(map(str, [tmp_path / "data", *options])), standalone_mode=False)
 
-    found = json.loads((tmp_path / "S.json").read_bytes())["5"]
-    assert found["protocol"].startswith("5 samples a class from fold 1") and found["tested"] == 6
+    found = json.loads((tmp_path / "S.json").read_bytes())["7"]
+    assert found["protocol"].startswith("7 samples a class from fold 1") and found["tested"] == 6
     assert found["best"]["rows"]["MultiScale raw"] == found["quick"]["rows"]["MultiScale raw"]
     assert found["best"]["rows"]["ensemble"] == found["frozen"] == 1
     assert 0 <= found["fine-tuned"] <= 1 and found["seconds"] > 0
