@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from nanni_port.data.copies import Copies, find_copies
-from nanni_port.data.labels import class_problems, encode, refuse
+from nanni_port.data.labels import check_class_sizes, class_problems, encode
 from nanni_port.errors import InputError, one_of
 from nanni_port.io.images import AnyImages, as_images
 from nanni_port.io.sample_format import Reading, SampleFormat, read_training_set
@@ -80,9 +80,7 @@ class Fit:
                 raise InputError("A dissimilarity space needs at least one network.")
         (classes, codes), families = encode(labels), Families()
         if start:
-            refuse(
-                "These classes cannot be learned", class_problems(labels, *recipe.least_per_class)
-            )
+            check_class_sizes(labels, *recipe.least_per_class)
             sample_format, pixels = start.sample_format, start.pixels_of(images)
             families = Families(start.group_rule, start.groups_of(as_images(images)))
         else:
