@@ -10,16 +10,20 @@ from nanni_port import matlab
 from tools import manual
 
 EXAMPLES = {page.name: manual.python_examples(page) for page in manual.pages()}
+COMMANDS = {page.name: manual.shell_examples(page) for page in manual.pages()}
 
 
 @pytest.mark.filterwarnings("ignore:There is no display")
 @pytest.mark.parametrize("name", [name for name, program in EXAMPLES.items() if program])
-def test_the_python_examples_run(name, tmp_path, monkeypatch):
+def test_the_examples_run(name, tmp_path, monkeypatch, nanni):
     from matplotlib import pyplot
 
     pyplot.switch_backend("agg")
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
+    for program, *words in COMMANDS[name]:
+        outcome = nanni(*words)
+        assert (program, outcome.status) == ("nanni", 0), outcome
     monkeypatch.setitem(sys.modules, "example", module := ModuleType("example"))
     exec(compile(EXAMPLES[name], name, "exec"), vars(module))
     pyplot.close("all")
@@ -31,6 +35,7 @@ def test_no_python_block_is_passed_over():
         fences = re.findall(r"^.*``` *python.*$", page.read_text(encoding="utf-8"), re.MULTILINE)
         assert set(fences) <= {"```python"}, page
     assert "svmtrain" in EXAMPLES["migration.md"]
+    assert ["nanni", "verify", "run"] in COMMANDS["tutorial.md"]
 
 
 def test_every_link_leads_somewhere():

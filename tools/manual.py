@@ -8,6 +8,7 @@ import inspect
 import io
 import pkgutil
 import re
+import shlex
 from collections.abc import Iterator
 from contextlib import redirect_stdout
 from importlib import import_module
@@ -30,6 +31,13 @@ def python_examples(page: Path) -> str:
     for block in re.finditer(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         program += "\n" * (text.count("\n", 0, block.start(1)) - program.count("\n")) + block[1]
     return program
+
+
+def shell_examples(page: Path) -> list[list[str]]:
+    """The words of each command in a page's ``shell`` blocks, which the tests run."""
+    text = page.read_text(encoding="utf-8")
+    blocks = re.findall(r"^```shell\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    return [shlex.split(line, comments=True) for block in blocks for line in block.splitlines()]
 
 
 def public_names() -> dict[str, Any]:

@@ -38,6 +38,14 @@ def test_the_demo_learns(nanni, tmp_path):
     assert results(tmp_path)["methods"]["MultiScale raw"]["accuracy"] >= 0.9
 
 
+def test_the_demo_writes_only_into_a_new_folder(nanni, tmp_path):
+    assert nanni("demo", "--write", tmp_path / "new").status == 0
+    assert len(files := list(tmp_path.glob("new/*/*/*.png"))) == 330
+    files[0].write_text("mine")
+    assert nanni("demo", "--write", tmp_path / "new").status == 2
+    assert files[0].read_text() == "mine"
+
+
 def test_the_run_folder_holds_results_scores_and_a_page(evaluate, tmp_path):
     (tmp_path / "data" / "wide").rename(tmp_path / "data" / "x&lt; $_$ 漢")
     assert evaluate(*QUICK, "--iterations", 80).status == 0
