@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from threadpoolctl import threadpool_limits
 
 from nanni_port.data import likeness
-from nanni_port.data.groups import merged_groups
+from nanni_port.data.groups import merged_groups, numbered
 from nanni_port.data.thumbnails import thumbnails
 
 _CHUNK = 256
@@ -76,12 +76,11 @@ def find_copies(pixels: Any, codes: np.ndarray | None = None) -> Copies:
     if codes is not None and len(rows := _of_scenes(groups, codes)):
         exact = np.unique([_hash(pixels[row]).tobytes() for row in rows], return_inverse=True)[1]
         groups[rows], is_distinctive[rows] = groups.max() + 1 + exact, False
-    _, firsts, groups = np.unique(groups, return_index=True, return_inverse=True)
     spectra = _in_chunks(lambda each: likeness.coefficients(likeness.local_detail(each)[0]), small)
     prints = np.packbits(spectra[:, _FINGERPRINTED] > 0, axis=1)
     for row in np.flatnonzero(~is_distinctive):
         prints[row] = _hash(pixels[row])
-    return Copies(firsts.argsort().argsort()[groups], prints)
+    return Copies(numbered(groups), prints)
 
 
 @_one_thread

@@ -6,6 +6,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.colors import to_hex
 
+from nanni_port.data.groups import ranks_within
 from nanni_port.experiment import plots
 from nanni_port.experiment.results import Results
 from nanni_port.experiment.write_up import write_up
@@ -66,9 +67,7 @@ def report(results: Results, summary: dict[str, Any]) -> str:
 
 def _varied(results: Results) -> np.ndarray:
     """The mistakes: each group's most confident one first, then each group's second, and so on."""
-    units = results.units[results.mistakes]
-    order, turns = units.argsort(kind="stable"), np.empty(len(units), int)
-    turns[order] = np.arange(len(units)) - units[order].searchsorted(units[order])
+    turns = ranks_within(results.units[results.mistakes], np.arange(len(results.mistakes)))
     return results.mistakes[np.argsort(turns, kind="stable")]
 
 

@@ -41,7 +41,7 @@ class Source:
         """Only the options that are not the defaults."""
         usual = asdict(ReadOptions())
         own = {name: value for name, value in asdict(self.options).items() if value != usual[name]}
-        return asdict(self) | {"options": {n: _plain(value) for n, value in own.items()}}
+        return asdict(self) | {"options": own}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
@@ -63,7 +63,3 @@ def _places(path: Path, run: Path) -> list[str]:
     with suppress(ValueError):  # on Windows, they may lie on different drives
         return [str(path), Path(os.path.relpath(path.resolve(), run.resolve())).as_posix()]
     return [str(path)]
-
-
-def _plain(value: Any) -> Any:
-    return str(value) if isinstance(value, Path) else value

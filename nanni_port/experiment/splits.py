@@ -50,18 +50,17 @@ def split_set(
     codes = encode(data.labels)[1]
     copies = find_copies(reading.pixels, codes)
     _, groups, notes = Families() if as_published else find_families(reading, codes, data.groups)
-    if data.groups is not None or groups is None:
-        protocol = make_protocol(data, copies, folds, seed)
-    elif data.splits:
-        protocol = make_protocol(data, copies, folds, seed)
-        if shared := {g for a, b in data.splits for g in np.intersect1d(groups[a], groups[b])}:
+    drawn = data
+    if data.groups is None and groups is not None:
+        if not data.splits:
+            drawn = replace(data, groups=groups)
+            folds = min(folds, copies.linked_with(groups).max() + 1)
+        elif shared := {g for a, b in data.splits for g in np.intersect1d(groups[a], groups[b])}:
             notes += (
                 f"The set's own split is kept, but {len(shared):,} of those groups lie on both its "
                 "sides, so the score flatters. --fold-column none draws new folds.",
             )
-    else:
-        most = copies.linked_with(groups).max() + 1
-        protocol = make_protocol(replace(data, groups=groups), copies, min(folds, most), seed)
+    protocol = make_protocol(drawn, copies, folds, seed)
     data = data if groups is None else replace(data, groups=groups)
     return data, copies, protocol._replace(findings=notes)
 

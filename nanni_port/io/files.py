@@ -4,7 +4,7 @@ import os
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -313,3 +313,9 @@ def _members(path: Path, options: ReadOptions, remarks: list[str]) -> list[File]
 def _composed(name: str) -> str:
     """``é`` as one character, where macOS stores two."""
     return normalize("NFC", name)
+
+
+def captured(pattern: str, files: Iterable[Sample]) -> list[str]:
+    """What a regular expression captures in each path, or nothing where it does not match."""
+    matches = map(re.compile(pattern).search, (file.name.replace("\\", "/") for file in files))
+    return ["/".join(filter(None, m.groups() or [m[0]])) if m else "" for m in matches]

@@ -4,7 +4,6 @@ Each field of the paths is a candidate. It is a family if a nearest neighbour on
 worse when it may not come from the sample's own group than when that group is drawn at random.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,7 +11,8 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.spatial.distance import cdist
 
-from nanni_port.io.files import File, Sample, is_dicom
+from nanni_port.data.groups import numbered
+from nanni_port.io.files import File, Sample, captured, is_dicom
 from nanni_port.io.sample_format import ImageFacts, Reading
 from nanni_port.model.texture import texture_statistics
 
@@ -46,8 +46,8 @@ def _in_files(reading: Reading, codes: np.ndarray) -> Families:
         return Families()
     if _can_split(patients := groups_by(PATIENT_ID, files), codes):
         return _kept_whole(PATIENT_ID, patients, f"DICOM's {PATIENT_ID} names")
-    candidates = {_numbered(groups_by(each, files)).tobytes(): each for each in _patterns()[::-1]}
-    found = {rule: groups_by(rule, files) for rule in candidates.values()}
+    candidates = ((rule, groups_by(rule, files)) for rule in _patterns()[::-1])
+    found = dict({numbered(g).tobytes(): (rule, g) for rule, g in candidates}.values())
     if not (found := {r: g for r, g in found.items() if 1 < len(set(g)) <= 0.9 * len(g)}):
         return Families()
     rows = _sample(files)
@@ -75,11 +75,8 @@ def groups_by(rule: str, files: Sequence[Sample]) -> np.ndarray:
     """Each sample's group. One that the ``rule`` says nothing of is alone, under its own name."""
     if rule == PATIENT_ID:
         return np.array([_patient(file) or f"?{file.name}" for file in files])
-    matches = map(re.compile(rule).search, (file.name.replace("\\", "/") for file in files))
-    pairs = zip(matches, files, strict=True)
-    return np.array(
-        ["/".join(filter(None, m.groups() or [m[0]])) if m else f"?{f.name}" for m, f in pairs]
-    )
+    names = zip(captured(rule, files), files, strict=True)
+    return np.array([name or f"?{file.name}" for name, file in names])
 
 
 def shortcuts(reading: Reading, codes: np.ndarray) -> list[str]:
@@ -94,7 +91,7 @@ def shortcuts(reading: Reading, codes: np.ndarray) -> list[str]:
     }
     lines, sizes = [], np.bincount(codes)
     for name, values in properties.items():
-        numbers = _numbered(np.array(values))
+        numbers = numbered(np.array(values))
         shares = coo_array((1 / sizes[codes], (numbers, codes))).toarray()
         shares = shares[np.bincount(numbers) >= 3]  # a rare value only names its own samples
         balanced, chance = shares.max(axis=1, initial=0).sum() / len(sizes), 1 / len(sizes)
@@ -114,7 +111,7 @@ class _Trial(NamedTuple):
 
     def drop(self, groups: np.ndarray) -> float:
         """The accuracy that is lost by leaving each sample's group out; 0 if it may be chance."""
-        groups, random = _numbered(groups), np.random.default_rng(0)
+        groups, random = numbered(groups), np.random.default_rng(0)
         shuffled = [self._right(self._within_classes(groups, random)) for _ in range(_SHUFFLES)]
         losses = np.mean(shuffled, axis=0) - self._right(groups)
         error = losses.std() / np.sqrt(len(losses))
@@ -124,7 +121,7 @@ class _Trial(NamedTuple):
         """Whether a group looks like itself in other classes, as one speaker does."""
         is_other = self.codes[:, np.newaxis] != self.codes
         nearest = np.where(is_other, self.distances, np.inf).argmin(axis=1)
-        cells, rows = np.unique(np.c_[self.codes, _numbered(groups)], axis=0, return_inverse=True)
+        cells, rows = np.unique(np.c_[self.codes, numbered(groups)], axis=0, return_inverse=True)
         (classes, names), random = cells.T, np.random.default_rng(0)
 
         def matches(names: np.ndarray) -> int:
@@ -185,7 +182,7 @@ def _tells_class(groups: np.ndarray, codes: np.ndarray) -> bool:
         counts = coo_array((np.ones(len(labels)), (numbers, labels))).tocsr()
         return counts.max(axis=1).sum() / len(labels)
 
-    numbers, random = _numbered(groups), np.random.default_rng(0)
+    numbers, random = numbered(groups), np.random.default_rng(0)
     by_chance = np.mean([purity(random.permutation(codes)) for _ in range(_SHUFFLES)])
     return bool(purity(codes) > by_chance + _LEAST_PURITY_GAIN)
 
@@ -194,7 +191,7 @@ def _is_split_by_class(whole: np.ndarray, parts: np.ndarray, codes: np.ndarray) 
     """As when names start with their class, which makes one speaker a group in each class."""
 
     def count(*columns: np.ndarray) -> int:
-        return len(np.unique(np.column_stack([_numbered(each) for each in columns]), axis=0))
+        return len(np.unique(np.column_stack([numbered(each) for each in columns]), axis=0))
 
     is_finer = count(whole) < count(parts) == count(whole, parts, codes)
     return is_finer and count(parts) <= 1.25 * count(whole, codes)
@@ -202,7 +199,7 @@ def _is_split_by_class(whole: np.ndarray, parts: np.ndarray, codes: np.ndarray) 
 
 def _can_split(groups: np.ndarray, codes: np.ndarray) -> bool:
     """Whether some group has several samples, and every class has at least two groups."""
-    numbers = _numbered(groups)
+    numbers = numbered(groups)
     classes = np.unique(np.c_[codes, numbers], axis=0)[:, 0]
     return bool(numbers.max() + 1 < len(groups) and np.bincount(classes).min() >= 2)
 
@@ -213,12 +210,6 @@ def _kept_whole(rule: str, groups: np.ndarray, source: str) -> Families:
         "away. No drawn fold parts them. --group-pattern none turns this off."
     )
     return Families(rule, groups, (note,))
-
-
-def _numbered(groups: np.ndarray) -> np.ndarray:
-    """From 0, in order of first appearance."""
-    _, firsts, numbers = np.unique(groups, return_index=True, return_inverse=True)
-    return firsts.argsort().argsort()[numbers]
 
 
 def _patient(file: Sample) -> str | None:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nanni_port.data.groups import ranks_within
+
 _FOLDS = 3
 _SHARES = 8  # a large set holds out one share in so many
 _LARGEST = 600  # samples in a fold, unless the classes need more
@@ -57,9 +59,7 @@ def _dealt(codes: np.ndarray, groups: np.ndarray, count: int) -> list[np.ndarray
     rarity = np.bincount(codes).argsort(kind="stable").argsort()[codes]
     owner = np.full(groups.max() + 1, len(codes))
     np.minimum.at(owner, groups, rarity)
-    order = np.lexsort([np.random.default_rng(0).random(len(owner)), owner])
-    turn = np.empty_like(order)
-    turn[order] = np.arange(len(order)) - owner[order].searchsorted(owner[order])
+    turn = ranks_within(owner, np.random.default_rng(0).random(len(owner)).argsort())
     share = (turn % count)[groups]
     folds = (leaving(codes, np.flatnonzero(share == each), 1) for each in range(_FOLDS))
     return [rows for rows in folds if len(rows)]

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from nanni_port.toolbox.separate_classes_idx import class_members
+
 _MOST_DOUBTFUL = 200  # test samples whose neighbours are looked for
 
 
@@ -18,8 +20,8 @@ def nearest_of_doubtful(
     weights = 1 / (training.std(axis=0) + 1e-9) ** 2
     distances = np.einsum("ij,ij,j->i", training, training, weights)[:, np.newaxis]
     distances = distances - 2 * training @ (test[rows] * weights).T
-    order, nearest = codes.argsort(kind="stable"), np.full(scores.shape, -1, np.int32)
-    for code, members in enumerate(np.split(order, np.bincount(codes).cumsum()[:-1])):
+    nearest = np.full(scores.shape, -1, np.int32)
+    for code, members in enumerate(class_members(codes)):
         nearest[rows, code] = members[distances[members].argmin(axis=0)]
     return nearest
 

@@ -10,14 +10,9 @@ import shutil
 from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from nanni_port.store.files import (
     atomic_path,
-    check_writable,
-    save_arrays,
     scratch_folder,
     unwritable,
 )
@@ -27,14 +22,6 @@ Writer = Callable[[Path], object]  # writes one file at the path that it is give
 
 _MAT_TEXT = 116  # a MAT file opens with this many bytes of text, which hold the time of writing
 _DRAWN = (".html", ".png")  # made from the other results, so they never differ on their own
-
-
-def save_model(
-    path: str | Path, kind: str, arrays: Mapping[str, np.ndarray], meta: Mapping[str, Any]
-) -> str | None:
-    """`save_arrays`, keeping a different earlier model as `write_keeping` does."""
-    check_writable(path, kind)
-    return write_keeping(path, lambda new: save_arrays(new, kind, arrays, meta))
 
 
 def write_keeping(path: str | Path, write: Writer) -> str | None:

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from nanni_port.errors import InputError
-from nanni_port.store.earlier import publish, save_model, write_keeping
-from nanni_port.store.files import check_writable, load_arrays
+from nanni_port.store.earlier import publish, write_keeping
+from nanni_port.store.files import check_writable, load_arrays, save_arrays
 from nanni_port.store.outputs import check_output
 from nanni_port.store.run_folder import EVALUATION, check_kind, claimed
 from nanni_port.store.workspace import stopped_work, workspace
@@ -32,7 +32,8 @@ def fail(code, *args, **options):
 def test_every_different_model_is_kept_once(tmp_path_factory, versions):
     folder = tmp_path_factory.mktemp("models")
     for before, version in zip([None, *versions], versions, strict=False):
-        line = save_model(folder / "m.safetensors", "model", {"a": np.ones(1)}, {"v": version})
+        save = partial(save_arrays, kind="model", arrays={"a": np.ones(1)}, meta={"v": version})
+        line = write_keeping(folder / "m.safetensors", save)
         assert (line is None) == (before in (None, version))
         if line:
             assert load_arrays(line.split(" kept as ")[1][:-1], "model")[1] == {"v": before}

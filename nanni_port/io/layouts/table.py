@@ -11,7 +11,7 @@ import numpy as np
 from nanni_port.data.groups import merged_groups
 from nanni_port.data.labels import natural_key, problem_list, some
 from nanni_port.errors import InputError
-from nanni_port.io.files import File, Sample
+from nanni_port.io.files import File, Sample, captured
 from nanni_port.io.layouts.doubts import Doubt, Way, excluding
 from nanni_port.io.layouts.names import is_unlabelled
 from nanni_port.io.layouts.parts import Split
@@ -71,10 +71,7 @@ class Table:
     def capture(self, column: str, pattern: str) -> None:
         """Fill a column with what a regular expression captures in each path."""
         names = [file.name.replace("\\", "/") for file in self.files]
-        self.columns[column] = values = [
-            "/".join(filter(None, match.groups() or [match[0]])) if match else ""
-            for match in map(re.compile(pattern).search, names)
-        ]
+        self.columns[column] = values = captured(pattern, self.files)
         if missed := [name for name, value in zip(names, values, strict=True) if not value]:
             heading = f"The {column} pattern '{pattern}' captures nothing in these paths"
             kept = set(names) - set(missed)

@@ -15,7 +15,7 @@ from nanni_port.errors import InputError
 from nanni_port.model.classifiers import Classifier, Ridge, Scorer, scorer_from
 from nanni_port.model.cost import Cost, Workload
 from nanni_port.model.views import Part, TrainingSet, probe
-from nanni_port.store.weights import Arrays, under
+from nanni_port.store.weights import Arrays, prefixed, under
 
 Notes = dict[str, Any]  # JSON
 _PROVENANCE = ("arithmetic", "digests", "machine")
@@ -218,7 +218,7 @@ class FittedMember(ABC):
     def state(self) -> tuple[Arrays, Notes]:
         """All that `restore` needs, as plain data."""
         arrays, notes = self._state()
-        arrays |= {f"probe/{stage}": each for stage, each in self.probed.items()}
+        arrays |= prefixed("probe", self.probed)
         arrays |= self.classifier.to_arrays() if self.classifier else {}
         return arrays | {"losses": self.losses}, notes | self.notes | {"type": self.type_name}
 
