@@ -12,6 +12,7 @@ from PIL import Image
 from scipy.stats import ttest_ind
 
 from nanni_port import DissimilarityClassifier
+from nanni_port.data.quiet import loud_part
 from nanni_port.data.spectrograms import band_frames, streamed_frames
 from nanni_port.io.dataset import read_dataset
 from nanni_port.io.images import as_images
@@ -108,6 +109,12 @@ def test_the_band_follows_the_calls_within_what_every_rate_holds(pitches, rates,
     assert low < pitches[0] and highest[0] < high < highest[1]
     rows = reading.pixels[:, 0].sum(axis=2).argmax(axis=1).reshape(2, -1)
     assert rows[0].min() > rows[1].max()
+
+
+@given(softer=st.floats(8, 20), frames=st.integers(10, 60))
+def test_a_softer_call_at_either_end_is_not_taken_for_quiet(softer, frames):
+    decibels = np.repeat([-softer, -35, 0, -35, -softer], frames)
+    assert loud_part(10 ** (decibels / 10)) == slice(0, 5 * frames)
 
 
 def test_a_rate_does_not_show_in_the_picture():
