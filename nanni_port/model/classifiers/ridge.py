@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import solve
@@ -40,7 +40,8 @@ class Ridge(Classifier):
     """A least-squares SVM on standardised features, with the RBF kernel taken to first order.
 
     That kernel has one more feature than the input, so the model is one vector for each class.
-    It takes `Classifier`'s parameters too. The ridge is 1 / ``cost``.
+    It takes `Classifier`'s parameters too. The ridge is 1 / ``cost``, times the samples of an
+    average group.
 
     Parameters
     ----------
@@ -50,6 +51,9 @@ class Ridge(Classifier):
 
     cost: float = 30.0
     width: float = 0.25
+
+    def for_groups(self, independent: float) -> Self:
+        return replace(self, cost=self.cost * independent)
 
     def fit(self, x: np.ndarray, codes: np.ndarray, rows: np.ndarray | None = None) -> FittedRidge:
         rows = np.arange(len(x)) if rows is None else rows
