@@ -1,13 +1,12 @@
 """Run as a script: what an iteration of each objective asks of a stand-in card, as JSON."""
 
 import json
-import runpy
-import sys
 from collections import Counter
 from contextlib import contextmanager, suppress
 
-card = runpy.run_path(sys.argv[1])
-card["install"]()
+from tests import stand_in_card as card
+
+card.install()
 
 import numpy as np  # noqa: E402
 import torch  # noqa: E402
@@ -32,7 +31,7 @@ def third_iteration(train):
     seen = []
 
     def advance(steps):
-        seen.extend([(Counter(card["launches"]), Counter(card["waits"]))] * steps)
+        seen.extend([(Counter(card.launches), Counter(card.waits))] * steps)
         if len(seen) == 3:
             raise StopIteration
 

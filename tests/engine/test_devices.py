@@ -132,8 +132,8 @@ def test_overlapping_blocks_stay_exact_and_leave_torchs_flags_inheriting():
 
 
 @pytest.mark.skipif(not torch.backends.cuda.is_built(), reason="it needs torch's CUDA build")
-def test_an_iteration_is_few_operators_and_never_waits_for_a_stand_in_card(external, pytestconfig):
-    words = [sys.executable, "-m", "tests.engine.card_counts", external / "tools/stand_in_card.py"]
+def test_an_iteration_is_few_operators_and_never_waits_for_a_stand_in_card(pytestconfig):
+    words = [sys.executable, "-m", "tests.engine.card_counts"]
     counts = json.loads(subprocess.check_output(words, cwd=pytestconfig.rootpath))
     assert {name: each["waits"] for name, each in counts.items() if each["waits"]} == {}
     assert 100 < counts["quick"]["operators"] <= 290
