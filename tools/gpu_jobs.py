@@ -1,4 +1,10 @@
-"""Train a run's jobs on a borrowed GPU that has neither the data nor the readers for it."""
+"""Train a run's jobs on a GPU machine that has neither the data nor the readers for it.
+
+Where the data is, run `prepare BUNDLE -- WORDS`, with the words of a nanni command. On the GPU, run
+`train` until its status is not 3. Then `collect` its zips, and run that command: it trains nothing.
+
+Use the same commit on both sides. A pretrained member needs its weights on the GPU machine.
+"""
 
 import io
 import pickle

@@ -1,8 +1,7 @@
 """Rewrite the tables of docs/published.md from the runs in reference/reproductions.
 
 To add a run, copy its results.json and scores.mat to reference/reproductions/NAME, and run this.
-NAME is brodatz or omniglot, or it starts with cat or lar. cat-inner-* are runs on the inner split,
-and lengths is the record of tools/training_length.py.
+NAME is brodatz or omniglot, or it starts with cat or lar.
 """
 
 import json
@@ -102,7 +101,7 @@ def _fold_runs(runs: Runs, dataset: str) -> str:
     """A table for each run on ``dataset``, with a row for each of its methods."""
     published, parts = _published(dataset), []
     for name, results in runs.items():
-        if name.startswith(dataset.lower()) and "-inner-" not in name:
+        if name.startswith(dataset.lower()):
             methods = dict(results["methods"])
             if len(methods) == 2:  # one row, and the ensemble of that row alone
                 del methods["ensemble"]
@@ -116,47 +115,9 @@ def _fold_runs(runs: Runs, dataset: str) -> str:
     return "\n\n".join(parts) or f"**No run on {dataset}'s test folds has been finished.**"
 
 
-def _cat_inner(runs: Runs) -> str:
-    def cells(results: Results) -> list[str]:
-        sound = "{window} window, {scale} bands, {low_hz:g} to {high_hz:,g} Hz"
-        return [
-            sound.format(**results["spectrogram"]),
-            describe_recipe(results["preset"], results["overrides"]),
-            _obtained(results["methods"][results["headline"]]),
-        ]
-
-    inner = (results for name, results in runs.items() if name.startswith("cat-inner-"))
-    return table(["spectrogram", "settings", "inner accuracy (95% interval)"], map(cells, inner))
-
-
-def _lengths(runs: Runs) -> str:
-    rows = (
-        [
-            f"{int(length):,}",
-            "-" if result["loss"] is None else f"{result['loss']:.3f}",
-            percent(result["training_accuracy"]),
-            _obtained(result),
-        ]
-        for length, result in runs["lengths"]["methods"].items()
-    )
-    return table(["iterations", "loss", "training accuracy", "test accuracy (95% interval)"], rows)
-
-
 def _brodatz(runs: Runs) -> str:
-    rows = (
-        [name, *_compared(result["published"], result), percent(result["deviation"])]
-        for name, result in runs["brodatz"]["methods"].items()
-    )
-    return table(["method", *_COLUMNS, "deviation over trials"], rows)
-
-
-def _brodatz_choices(runs: Runs) -> str:
-    alternatives = runs["brodatz"]["alternatives"]
-    rows = (
-        [name, *(f"{percent(m['accuracy'])} ({100 * m['change']:+z.2f})" for m in methods.values())]
-        for name, methods in alternatives.items()
-    )
-    return table(["instead", *next(iter(alternatives.values()))], rows)
+    methods = runs["brodatz"]["methods"].items()
+    return table(["method", *_COLUMNS], ([n, *_compared(r["published"], r)] for n, r in methods))
 
 
 def _omniglot(runs: Runs) -> str:
@@ -177,11 +138,8 @@ _MODELS = (chapter.RECIPE, chapter.SHIPPED)
 _BLOCKS: dict[str, Callable[[Runs], str]] = {
     "summary": _summary,
     "cat": lambda runs: _fold_runs(runs, "CAT"),
-    "cat-inner": _cat_inner,
-    "lengths": _lengths,
     "lar": lambda runs: _fold_runs(runs, "LAR"),
     "brodatz": _brodatz,
-    "brodatz-choices": _brodatz_choices,
     "omniglot": _omniglot,
 }
 

@@ -69,7 +69,7 @@ def _test_runs(paths: list[Path], methods: list[str], json: Path | None) -> None
         unit = "samples" if test["n_groups"] == test["n_samples"] else "groups"
         alike = "" if test["correlation"] is None else f" (correlation {test['correlation']:.2f})"
         say(
-            f"\n{test['first']} minus {test['second']}: {100 * test['difference']:+.2f} points of "
+            f"\n{test['first']} minus {test['second']}: {100 * test['difference']:+z.2f} points of "
             f"accuracy, 95% interval {' to '.join(map(percent, test['interval']))}, "
             f"p = {test['p']:.2g}, over {test['n_groups']:,} {unit}.\nMistakes: "
             f"{test['both_wrong']:,} by both, {test['only_first_wrong']:,} by the first alone and "

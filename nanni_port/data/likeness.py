@@ -2,7 +2,8 @@
 
 Similar images share their strong structure, such as a stripe's period or a cell's outline. Only a
 copy also shares the faint detail. So the measures weight faint detail up: `spectra` in frequency,
-and `local_detail` in space. All take and return stacks of `thumbnails`.
+and `local_detail` in space. A third, the largest coarse difference, keeps apart two drawings of a
+character, or one scene in different light. All take and return stacks of `thumbnails`.
 """
 
 from functools import cache

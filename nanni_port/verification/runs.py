@@ -166,7 +166,7 @@ def _as_accurate(run: StoredRun, results: Results) -> Check:
     if len(results.codes) != len(run.record["right"]):
         return Check("fusion", "all", NOT_CHECKED, "other samples were tested")
     test = paired_test(results.right, run.record["right"].T, results.units)
-    detail = f"accuracy moved by {100 * test['difference']:+.2f} points (p = {test['p']:.2g})"
+    detail = f"accuracy moved by {100 * test['difference']:+z.2f} points (p = {test['p']:.2g})"
     return Check("fusion", "all", CLOSE if test["p"] >= _LEAST_P else DIFFERS, detail)
 
 

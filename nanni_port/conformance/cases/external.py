@@ -1,4 +1,31 @@
-"""Other people's files that real MATLAB wrote. They may not be copied, so a folder is named."""
+"""Other people's files that real MATLAB wrote. They may not be copied, so a folder is named.
+
+Take each from its GitHub repository, and give it the name that the suite reports as missing. That
+MATLAB made the BMP and PNG pairs is inferred.
+
+imresize/
+    sanghyun-son/bicubic_pytorch, twtygqyy/pytorch-vdsr
+rgb2gray/, spectrogram/
+    cszn/FFDNet, JuliaDSP/DSP.jl
+training/adam_2022.mat
+    JulianSchmidt96/NeuralNetworkForImageClassification at 399accc: net.mat
+training/cnn_2024.mat, cnn_2024_images.zip
+    Suryavenuneelam/captcha-recognition at 579be8c: net.mat, and SplitLabeledImage/0 to 2 as a zip
+training/narrow_normal_2024.mat
+    nguyendung149/cell-free at 453159c: Model/DDNN_BoquaRobustScaler/MR_PF_DDNN.mat
+training/custom_loop_2023.mat
+    yeheon0623/AquaPINN at ab7c45b: results_lower_observations(90)_200epochs_25000CP.mat
+networks/releases/, for the tests only
+    HarkiratG/Neural-Net-Face-Recognition, giants19/number_generation_using_VAE_with_MATLAB,
+    pac48/latent-control-idea, nguyendung149/cell-free, rogon666/CNN_to_SNN, Fuma28/speech_commands,
+    KantikaAscendas/Workshop-EmbeddedAI-with-MBD
+networks/ and matfiles/, for the tests only
+    teoshibin/COMP3007_CV_Face_Recognition, Chandrachapa/CNN_for_hand_digit_recognition,
+    RohitashvaSjhala/Benchmarking-EdgeAI-platforms-using-Arduino-Nano-33-BLE, foreverallama/matio,
+    Ephec-AIR/ocr
+
+The tests also look for Omniglot, and samples of RPE and CAT, under data/.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
