@@ -26,11 +26,11 @@ def members(groups, preset="quick", **options):
     ("groups", "independent"),
     [(None, 1), (np.arange(16), 1), (np.arange(16) // 2, 1 / 2), (np.arange(16) % 2, 1 / 4)],
 )
-def test_a_group_counts_as_one_sample_in_each_of_its_classes(groups, independent):
+def test_larger_groups_get_more_recolouring_and_a_stronger_ridge(groups, independent):
     network, descriptor = members(groups)
     assert network.objective.recolouring == 1 - independent
-    assert network.classifier.cost == 30 * independent
-    assert descriptor.classifier.cost == 100 * independent
+    assert network.classifier.cost == 30 * np.sqrt(independent)
+    assert descriptor.classifier.cost == 100 * np.sqrt(independent)
 
 
 def test_groups_leave_the_papers_recipe_as_it_is():
