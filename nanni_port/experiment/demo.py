@@ -11,7 +11,7 @@ from nanni_port.io.dataset import Dataset
 from nanni_port.io.images import FileImages, Loaded
 from nanni_port.store.files import scratch_folder
 
-_SIDE, _STEP = 80, 40
+_SIDE, _STEP = 80, 36
 _BOUNDARY = 320  # training patches lie left of this column, and test patches right of it
 
 

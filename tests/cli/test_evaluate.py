@@ -41,7 +41,7 @@ def test_the_demo_learns(nanni, tmp_path):
 def test_the_demo_writes_only_into_a_new_folder(nanni, tmp_path):
     assert nanni("demo", "--write", tmp_path / "new").status == 0
     files = list(tmp_path.glob("new/*/*/*.png"))
-    assert len(files) == 330
+    assert len(files) == 429
     files[0].write_text("mine")
     assert nanni("demo", "--write", tmp_path / "new").status == 2
     assert files[0].read_text() == "mine"
