@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 from nanni_port.data.copies import Copies, find_copies
-from nanni_port.data.groups import numbered
 from nanni_port.data.labels import check_class_sizes, class_problems, encode
 from nanni_port.errors import InputError, one_of
 from nanni_port.io.images import AnyImages, as_images
@@ -190,7 +189,7 @@ class Fit:
 
     def _runs(self, member: Member) -> tuple[Run, list[Run]]:
         """How a member is trained, and how it gets out-of-fold scores."""
-        member = member.resolved(len(self.data), self.data.channels).for_groups(self._independent)
+        member = member.resolved(len(self.data), self.data.channels)
         if not self.recipe.fusion:
             return Run(member), []
         if self.start:
@@ -203,15 +202,6 @@ class Fit:
             return Run(member, folds[0], folds[:1]), []
         short = member.shortened(share)
         return Run(member), [Run(short, rows, [rows]) for rows in folds[:runs] if len(rows)]
-
-    @cached_property
-    def _independent(self) -> float:
-        """Groups over samples. A group counts once in each of its classes."""
-        if self.groups is None:
-            return 1.0
-        return len(np.unique(np.c_[numbered(self.groups), self.data.codes], axis=0)) / len(
-            self.data
-        )
 
     @cached_property
     def _unseen_folds(self) -> list[np.ndarray]:

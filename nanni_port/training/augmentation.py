@@ -12,7 +12,6 @@ from nanni_port.networks.orientations import TURNS
 
 _ZOOM, _STRETCH = 0.2, 0.07  # logarithms, at most
 _CONTRAST, _BRIGHTNESS = 0.1, 0.1  # standard deviations
-_MIXING, _TINT = 0.2, 0.8  # the same, at full strength
 
 
 def augment(
@@ -47,18 +46,6 @@ def augment(
     mean = x.mean((1, 2, 3), keepdim=True)
     level = mean + _BRIGHTNESS * brightness * spread
     return torch.addcmul(level, x - mean, (_CONTRAST * contrast).exp()), places
-
-
-def recoloured(
-    images: Tensor, strength: float, spread: Tensor, random: np.random.Generator
-) -> Tensor:
-    """Each image with its channels mixed at random about their means, and those means moved."""
-    n, channels = images.shape[:2]
-    mixing = np.eye(channels) + strength * _MIXING * random.normal(size=(n, channels, channels))
-    tint = strength * _TINT * random.normal(size=(n, channels, 1, 1))
-    mean, like = images.mean((2, 3), keepdim=True), (images.device, images.dtype)
-    mixed = to_device(mixing, *like) @ (images - mean).flatten(2)
-    return mixed.view_as(images) + torch.addcmul(mean, to_device(tint, *like), spread)
 
 
 def reflect_and_stretch(images: Tensor, random: np.random.Generator) -> Tensor:

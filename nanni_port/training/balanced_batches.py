@@ -23,7 +23,7 @@ from nanni_port.networks.normalised import Normalised
 from nanni_port.networks.registry import Architecture
 from nanni_port.toolbox.predict_siamese import FcParams
 from nanni_port.toolbox.separate_classes_idx import class_members
-from nanni_port.training.augmentation import augment, recoloured
+from nanni_port.training.augmentation import augment
 from nanni_port.training.muon import RATE, Muon, trapezoid
 from nanni_port.training.objective import Attempt, Examples, Learned, Objective
 from nanni_port.training.prototypes import PICTURED_CLASSES, PICTURES, Prototypes
@@ -59,16 +59,12 @@ class BalancedBatches(Objective):
     loss : callable
         From two (batch, batch) tensors to a scalar: the head's distances, which start near 0.25,
         and whether each pair is of one class.
-    recolouring : float or None
-        How strongly colours are changed at random, from 0 to 1. By default that is 0 with no
-        groups, and nearly 1 with large ones: a patient or a slide has a colour of its own.
     """
 
     iterations: int = 1000
     batch_size: int = 48
     revision: int = 2
     loss: Callable[[Tensor, Tensor], Tensor] = neighbour_loss
-    recolouring: float | None = None
 
     def learn(
         self, network: Architecture, examples: Examples, prototypes: Prototypes, attempt: Attempt
@@ -90,9 +86,6 @@ class BalancedBatches(Objective):
 
     def resolved(self, network: Callable[[], Network]) -> Self:
         return replace(self, learning_rate=self.learning_rate or network().learning_rate)
-
-    def for_groups(self, independent: float) -> Self:
-        return replace(self, recolouring=1 - independent) if self.recolouring is None else self
 
     def check(self, network: Network, device: torch.device) -> None:
         """A batch may pass in chunks, but its pixels and its pairs must fit whole."""
@@ -131,8 +124,6 @@ class BalancedBatches(Objective):
             rows = np.concatenate([_draw(members[c], each, random) for c in chosen])
             images, scale = as_input(twin, pixels[rows]), iteration % len(sides)
             x, places = augment(images, side, side / sides[scale], orientations, spread, random)
-            if self.recolouring and x.shape[1] > 1:
-                x = recoloured(x, self.recolouring, spread, random)
             with seeded(seed + iteration, device), autocast(twin.precision, device):
                 x = functional.dropout(x, twin.body.dropout)
                 f = twin.norm(_features(twin, x, places, scale, chunks).to(x.dtype)).sigmoid()

@@ -83,10 +83,6 @@ class Objective(ABC):
         """A copy with what it leaves to the network spelled out, so that both share saved work."""
         return self
 
-    def for_groups(self, independent: float) -> Self:
-        """A copy for a set with that many groups for each sample."""
-        return self
-
     def check(self, network: Network, device: torch.device) -> None:  # noqa: B027
         """Raise `InputError` if a batch is too large for ``device``. By default none is."""
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -24,10 +24,6 @@ class Classifier(ABC):
     cost: float
     gamma: float | None = None
     balanced: bool = False
-
-    def for_groups(self, independent: float) -> Self:
-        """See `Member.for_groups`."""
-        return self
 
     @abstractmethod
     def fit(self, x: np.ndarray, codes: np.ndarray, rows: np.ndarray | None = None) -> Any:

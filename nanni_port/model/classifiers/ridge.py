@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve
@@ -40,8 +40,7 @@ class Ridge(Classifier):
     """A least-squares SVM on standardised features, with the RBF kernel taken to first order.
 
     That kernel has one more feature than the input, so the model is one vector for each class.
-    It takes `Classifier`'s parameters too. The ridge is 1 / ``cost``, times the root of the samples
-    in an average group.
+    It takes `Classifier`'s parameters too. The ridge is 1 / ``cost``.
 
     Parameters
     ----------
@@ -51,9 +50,6 @@ class Ridge(Classifier):
 
     cost: float = 30.0
     width: float = 0.25
-
-    def for_groups(self, independent: float) -> Self:
-        return replace(self, cost=self.cost * math.sqrt(independent))
 
     def fit(self, x: np.ndarray, codes: np.ndarray, rows: np.ndarray | None = None) -> FittedRidge:
         rows = np.arange(len(x)) if rows is None else rows

@@ -112,13 +112,6 @@ class Member(ABC):
         """A copy with every setting that follows from the data or the network spelled out."""
         return self
 
-    def for_groups(self, independent: float) -> Self:
-        """A copy that guards against learning each group's look in place of the classes.
-
-        ``independent`` is the number of groups over the number of samples, so 1 with no groups.
-        """
-        return replace(self, classifier=self.classifier and self.classifier.for_groups(independent))
-
     def shortened(self, share: float) -> Self:
         """A copy that trains for that share of the time."""
         return self

@@ -116,10 +116,6 @@ class SiameseMember(Member):
             objective = replace(objective, iterations=math.ceil(iterations))
         return replace(self, objective=objective, grows=False)
 
-    def for_groups(self, independent: float) -> Self:
-        objective = self.objective.for_groups(independent)
-        return replace(super().for_groups(independent), objective=objective)
-
     def shortened(self, share: float) -> Self:
         iterations = math.ceil(share * self.objective.iterations)
         return replace(self, objective=replace(self.objective, iterations=iterations), attempts=1)
