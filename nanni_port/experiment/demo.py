@@ -35,6 +35,7 @@ def write_patches(folder: Path) -> int:
     if folder.exists():
         raise InputError(f"{folder} exists, and is left as it is. Name a new folder.")
     patches = demo_patches()
+    assert patches.splits
     with scratch_folder(folder) as draft:
         for part, rows in zip(("train", "test"), patches.splits[0], strict=True):
             for row in rows:
