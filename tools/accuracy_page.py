@@ -5,15 +5,13 @@ To renew a set's figures, copy there the NAME.json that tools/accuracy.py wrote,
 
 import json
 from collections.abc import Callable
-from functools import partial
-from statistics import mean
 from typing import Any
 
 from nanni_port.experiment.methods import ENSEMBLE
 from tools.published_page import ROOT, filled, table
 
 PAGES = ROOT / "docs" / "best.md", ROOT / "docs" / "quick.md"
-SETS = "CAT", "LAR", "ESC-10", "Herlev", "KTH-TIPS"
+_QUICK_ROWS = "MultiScale raw", "HASC descriptor", ENSEMBLE
 _METHODS = "best", "quick", "fine-tuned", "frozen"
 _HEADER = ["`best`", "`quick`", "fine-tuned", "frozen"]
 
@@ -22,8 +20,8 @@ Figures = dict[str, dict[str, Run]]  # by set, and by "all" or the samples of ea
 
 
 def read_figures() -> Figures:
-    folder = ROOT / "reference" / "accuracy"
-    return {name: json.loads((folder / f"{name}.json").read_bytes()) for name in SETS}
+    files = sorted(ROOT.glob("reference/accuracy/*.json"))
+    return {file.stem: json.loads(file.read_bytes()) for file in files}
 
 
 def rewritten(page: str, figures: Figures) -> str:
@@ -31,8 +29,12 @@ def rewritten(page: str, figures: Figures) -> str:
     return filled(page, lambda name: _BLOCKS[name](figures))
 
 
-def _runs(figures: Figures, size: str) -> dict[str, Run]:
-    return {name: sizes[size] for name, sizes in figures.items() if size in sizes}
+def _runs(figures: Figures) -> dict[str, Run]:
+    return {
+        name + f", {size} a class" * (size != "all"): run
+        for name, sizes in figures.items()
+        for size, run in sizes.items()
+    }
 
 
 def _accuracies(run: Run) -> list[float]:
@@ -53,67 +55,30 @@ def _interval(result: Run) -> str:
     return " to ".join(map(_percent, result["interval"]))
 
 
-def _whole(figures: Figures) -> str:
+def _best(figures: Figures) -> str:
     rows = (
-        [
-            name,
-            f"{run['tested']:,}",
-            *_ranked(_accuracies(run)),
-            _interval(run["best"]),
-            f"{run['best']['calibration']['error']:.3f}",
-            f"{run['seconds'] / 60:.1f}",
-        ]
-        for name, run in _runs(figures, "all").items()
+        [name, str(run["tested"]), *_ranked(_accuracies(run)), _interval(run["best"])]
+        for name, run in _runs(figures).items()
     )
-    more = ["`best`'s 95% interval", "its calibration error", "its CPU-minutes a fold"]
-    return table(["set", "tested", *_HEADER, *more], rows)
-
-
-def _few(figures: Figures) -> str:
-    rows = []
-    for size in ("5", "20"):
-        runs = _runs(figures, size)
-        found = {name: _accuracies(run) for name, run in runs.items()}
-        rows += [[size, n, str(runs[n]["tested"]), *_ranked(found[n])] for n in found]
-        means = [mean(each) for each in zip(*found.values(), strict=True)]
-        rows.append([size, "*mean*", "", *_ranked(means)])
-    return table(["samples a class", "set", "tested", *_HEADER], rows)
-
-
-def _members(preset: str, figures: Figures) -> str:
-    runs = {
-        f"{name}, {size}" + " a class" * (size != "all"): run[preset]["rows"]
-        for size in ("all", "20", "5")
-        for name, run in _runs(figures, size).items()
-    }
-    names = [row for row in next(iter(runs.values())) if not row.endswith(("members", "networks"))]
-    found = {label: [rows[name] for name in names] for label, rows in runs.items()}
-    found["*mean*"] = [mean(each) for each in zip(*found.values(), strict=True)]
-    header = ["training samples", *(name.removesuffix(" raw") for name in names)]
-    return table(header, ([label, *_ranked(shares)] for label, shares in found.items()))
+    return table(["set", "tested", *_HEADER, "`best`'s 95% interval"], rows)
 
 
 def _quick(figures: Figures) -> str:
     rows = (
         [
             name,
-            _percent(run["quick"]["rows"][ENSEMBLE]),
+            *(_percent(run["quick"]["rows"][row]) for row in _QUICK_ROWS),
             _interval(run["quick"]),
             f"{run['quick']['calibration']['error']:.3f}",
             f"{run['quick']['n_unfamiliar'] / run['tested']:.1%}",
         ]
-        for name, run in _runs(figures, "all").items()
+        for name, run in _runs(figures).items()
     )
-    return table(["set", "accuracy", "95% interval", "calibration error", "unfamiliar"], rows)
+    more = ["95% interval", "calibration error", "unfamiliar"]
+    return table(["set", "network", "descriptor", "`quick`", *more], rows)
 
 
-_BLOCKS: dict[str, Callable[[Figures], str]] = {
-    "whole": _whole,
-    "few": _few,
-    "quick": _quick,
-    "best-members": partial(_members, "best"),
-    "quick-members": partial(_members, "quick"),
-}
+_BLOCKS: dict[str, Callable[[Figures], str]] = {"best": _best, "quick": _quick}
 
 if __name__ == "__main__":
     for path in PAGES:

@@ -127,7 +127,8 @@ def _omniglot(runs: Runs) -> str:
         [
             task.replace("_", " "),
             percent(chapter.CHAPTER[task] / 100 if task in chapter.CHAPTER else None),
-            *(_obtained(_method(runs, "omniglot", f"{model}: {task}")) for model in _MODELS),
+            _obtained(_method(runs, "omniglot", f"{chapter.RECIPE}: {task}")),
+            percent(run["methods"][f"{chapter.SHIPPED}: {task}"]["accuracy"]),
         ]
         for task in [*list(chapter.CHAPTER)[:4], chapter.LAKES_RUNS, *list(chapter.CHAPTER)[4:]]
     )
