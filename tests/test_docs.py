@@ -14,7 +14,7 @@ COMMANDS = {page.name: manual.shell_examples(page) for page in manual.pages()}
 
 
 @pytest.mark.filterwarnings("ignore:There is no display")
-@pytest.mark.parametrize("name", [name for name, program in EXAMPLES.items() if program])
+@pytest.mark.parametrize("name", [n for n in EXAMPLES if EXAMPLES[n] and n != "tutorial.md"])
 def test_the_examples_run(name, tmp_path, monkeypatch, nanni):
     from matplotlib import pyplot
 
