@@ -23,12 +23,14 @@ def demo(
 ) -> None:
     """Train on patches of brick, grass and gravel, and test on others. Needs no download."""
     from nanni_port.experiment.demo import demo_patches, write_patches
-    from nanni_port.experiment.plan import Plan
-    from nanni_port.experiment.source import Source
 
     if write:
         say(f"Wrote {write_patches(write)} images to {write}.")
         return
+
+    from nanni_port.experiment.plan import Plan
+    from nanni_port.experiment.source import Source
+
     recipe = settings.recipe(iterations=_ITERATIONS)
     plan = Plan.checked(recipe, recipe.members, demo_patches(), folds=1)
     Running(out).carry_out(plan, settings.device, Source(folds=1).to_json())

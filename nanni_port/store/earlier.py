@@ -11,11 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 from pathlib import Path
 
-from nanni_port.store.files import (
-    atomic_path,
-    scratch_folder,
-    unwritable,
-)
+from nanni_port.store.files import atomic_path, scratch_folder, unwritable
 from nanni_port.store.run_folder import MARKER, RESULTS
 
 Writer = Callable[[Path], object]  # writes one file at the path that it is given
